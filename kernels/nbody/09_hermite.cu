@@ -6,8 +6,7 @@
 typedef REAL real;
 typedef LOW low;
 struct __align__(16) real4 { real x, y, z, w; };
-constexpr int unroll = UNROLL;
-constexpr int TILE = 2 * THREADS;
+constexpr int TILE = 512;
 
 // Arithmetic on x, y and z. The fourth number, a mass or a potential, comes from the left.
 __device__ real4 operator+(real4 a, real4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w}; }
@@ -53,12 +52,20 @@ __device__ float inverse_root(float x)
 constexpr double ROOT_3 = 1.7320508075688772;
 __device__ float scaled_root(float x) { return (float)ROOT_3 * inverse_root(x); }
 
+// (float)x, rounded down, by moving bits: one quick integer instruction in place of a slow cast.
+// From 1e-100 to 1e100, an x that no float can hold still gives a root that is NaN or 0.
+__device__ float narrow(double x)
+{
+    // The shift drops the sign and two of the exponent's 11 bits. The sum mends the exponent's bias.
+    return __uint_as_float(__funnelshift_l(__double2loint(x), __double2hiint(x), 3) + (128u << 23));
+}
+
 // From a guess g near s / sqrt(x), Newton's step g (3 s^2 - x g^2) gives 2 s^3 / sqrt(x).
 // This s makes 2 s^3 = sqrt(3), and so both the step's half and the jerk's 3 come for free.
 __device__ double scaled_root(double x)
 {
     constexpr double s = 0.9531842929969366;
-    const double guess = (float)s * inverse_root((float)x);
+    const double guess = (float)s * inverse_root(narrow(x));
     return guess * (3 * s * s - x * guess * guess);
 }
 
@@ -85,21 +92,25 @@ __device__ void pull(Sum& sum, real4 self, real4 self_velocity, real4 other, rea
     sum.w -= depth;
 }
 
-// Thread `slot` sums the pull on body active[slot] from one slice of the sources, and leaves
-// (ax, ay, az, potential) and the jerk side by side in that slice's row of parts.
+// A thread sums the pull on BODIES of the active bodies from one slice of the sources, and leaves
+// (ax, ay, az, potential) and the jerk of each side by side in that slice's row of parts.
 // Only a snapshot needs the potential; in a step it is left as 0.
-// Launch: THREADS threads a block, ceil(count / THREADS) by `slices` blocks. The bounds hold a
-// thread to 64 registers, so that a multiprocessor has 32 warps to choose from.
-template <bool with_potential>
-__global__ void __launch_bounds__(THREADS, 1024 / THREADS)
+// Launch: THREADS threads a block, ceil(count / (THREADS * BODIES)) by `slices` blocks.
+template <int BODIES, bool with_potential>
+__global__ void __launch_bounds__(THREADS, 256 / THREADS)
 gravity_jerk(const real4* bodies, const real4* velocities, real4* parts, int n, const int* active,
              int count, int slice_length, real softening_squared)
 {
+    constexpr int unroll = (UNROLL + BODIES - 1) / BODIES;  // UNROLL counts pairs.
     __shared__ real4 tile[TILE], tile_velocities[TILE];
-    const int slot = blockIdx.x * THREADS + threadIdx.x;
-    const int i = active[min(slot, count - 1)];  // Spare threads stay, to help load the tiles.
-    const real4 self = bodies[i], velocity = velocities[i];
-    real4 total = {}, jerk = {};
+    const int slot = (blockIdx.x * THREADS + threadIdx.x) * BODIES;
+    int i[BODIES];
+    real4 self[BODIES], velocity[BODIES], total[BODIES] = {}, jerk[BODIES] = {};
+    for (int b = 0; b < BODIES; ++b) {
+        i[b] = active[min(slot + b, count - 1)];  // Spare threads stay, to help load the tiles.
+        self[b] = bodies[i[b]];
+        velocity[b] = velocities[i[b]];
+    }
 
     const int begin = blockIdx.y * slice_length, end = min(begin + slice_length, n);
     for (int start = begin; start < end; start += TILE) {
@@ -110,26 +121,38 @@ gravity_jerk(const real4* bodies, const real4* velocities, real4* parts, int n, 
             tile[k] = other;
             tile_velocities[k] = velocities[start + k];
         }
-        __syncthreads();  // The tile must be full before anyone reads it.
-        Sum sum = {};
-        if (slot < count && (filled < TILE || (start <= i && i < start + TILE))) {
+        bool awkward = filled < TILE;
+        for (int b = 0; b < BODIES; ++b) awkward |= start <= i[b] && i[b] < start + TILE;
+        // The tile must be full before anyone reads it. The whole block then takes the same branch.
+        awkward = __syncthreads_or(awkward);
+
+        Sum sum[BODIES] = {};
+        if (slot < count && awkward) {
 #pragma unroll 1
-            for (int k = 0; k < filled; ++k) {
-                if (start + k != i) pull(sum, self, velocity, tile[k], tile_velocities[k], softening_squared);
-            }
+            for (int k = 0; k < filled; ++k)
+                for (int b = 0; b < BODIES; ++b) {
+                    // A body meets itself with no mass, and with a softening that is not zero.
+                    const bool same = start + k == i[b];
+                    const real4 other = {tile[k].x, tile[k].y, tile[k].z, same ? 0 : tile[k].w};
+                    pull(sum[b], self[b], velocity[b], other, tile_velocities[k], same ? 1 : softening_squared);
+                }
         } else if (slot < count) {  // Nearly every tile is full and holds only other bodies.
 #pragma unroll unroll
             for (int k = 0; k < TILE; ++k)
-                pull(sum, self, velocity, tile[k], tile_velocities[k], softening_squared);
+                for (int b = 0; b < BODIES; ++b)
+                    pull(sum[b], self[b], velocity[b], tile[k], tile_velocities[k], softening_squared);
         }
-        total = {total.x + sum.x, total.y + sum.y, total.z + sum.z, total.w};
-        if (with_potential) total.w += 3 * sum.w;  // Or else the compiler drops its sum.
-        jerk = {jerk.x + sum.jx, jerk.y + sum.jy, jerk.z + sum.jz, 0};
+        for (int b = 0; b < BODIES; ++b) {
+            total[b] = total[b] + real4{sum[b].x, sum[b].y, sum[b].z, 0};
+            jerk[b] = jerk[b] + real4{sum[b].jx, sum[b].jy, sum[b].jz, 0};
+            if (with_potential) total[b].w += 3 * sum[b].w;  // Or else the compiler drops its sum.
+        }
         __syncthreads();  // Everyone must be done with the tile before it is overwritten.
     }
-    if (slot < count) {
-        parts[2 * (blockIdx.y * count + slot)] = total;
-        parts[2 * (blockIdx.y * count + slot) + 1] = jerk;
+    for (int b = 0; b < BODIES; ++b) {
+        if (slot + b >= count) return;
+        parts[2 * (blockIdx.y * count + slot + b)] = total[b];
+        parts[2 * (blockIdx.y * count + slot + b) + 1] = jerk[b];
     }
 }
 

@@ -236,6 +236,21 @@ fn nonsense_is_refused_with_its_cause() {
 }
 
 #[test]
+fn bodies_in_one_place_are_refused_in_every_precision() {
+    for x in [0.0, 1e-30, 1e-60, 1e-200] {
+        for precision in ["32", "mixed", "64"] {
+            let folder = tempfile::tempdir().unwrap();
+            let bodies = vec![[0.0, 0.0, 0.0, 1.0], [x, 0.0, 0.0, 1.0]];
+            save_start(folder.path(), bodies, vec![[0.0; 4]; 2]);
+            let line = format!(
+                "simulate --device sim --scheme hermite --precision {precision} --initial start.h5 --softening 0"
+            );
+            assert_refused(folder.path(), &line, "too close for --softening");
+        }
+    }
+}
+
+#[test]
 fn a_bad_snapshot_is_refused_with_its_cause() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, path) = (folder.path(), folder.path().join("start.h5"));

@@ -14,8 +14,11 @@ const NEWTON_STEP: &str = "guess * (1.5 - 0.5 * (x * guess * guess))";
 
 #[test]
 fn a_dropped_barrier_is_rejected() {
-    for stage in [LEAPFROG, NEWTON, HERMITE] {
+    for stage in [LEAPFROG, NEWTON] {
         assert_rejects(stage, "__syncthreads();  // The tile", "//", &[Race]);
+    }
+    assert_rejects(HERMITE, "__syncthreads_or(awkward)", "awkward", &[Race]);
+    for stage in [LEAPFROG, NEWTON, HERMITE] {
         assert_rejects(stage, "__syncthreads();  // Everyone", "//", &[Race]);
     }
 }
@@ -47,6 +50,7 @@ fn a_wrong_formula_is_rejected() {
         (HERMITE, "j * (dt / 3)", "j * (dt / 6)"),
         (HERMITE, "closing = -", "closing = "),
         (HERMITE, "(v0 + v1)", "(v0 + v0)"),
+        (HERMITE, "same ? 1 : softening_squared", "softening_squared"),
     ] {
         assert_rejects(stage, old, new, &[WrongResult]);
     }

@@ -84,13 +84,10 @@ impl Slices {
     /// Blocks for each multiprocessor. With many, the last wave of blocks is a small part of the time.
     const BLOCKS: usize = 512;
 
-    /// The slices of `n` sources for this many targets, and a kernel with tiles of this length.
-    pub fn new(run: &Run, tile: usize, targets: usize, n: usize) -> Self {
-        let (threads, multiprocessors) = (
-            run.threads() as usize,
-            run.properties().multiprocessors as usize,
-        );
-        let columns = targets.div_ceil(threads);
+    /// The slices of `n` sources for a grid with this many columns, and tiles of this length.
+    pub fn new(run: &Run, tile: usize, columns: u32, n: usize) -> Self {
+        let multiprocessors = run.properties().multiprocessors as usize;
+        let columns = columns as usize;
         // Whole tiles are quickest, unless they would leave multiprocessors with nothing to do.
         let starved = columns * n.div_ceil(tile) < multiprocessors;
         let (blocks, unit) = if starved {
@@ -107,16 +104,6 @@ impl Slices {
             count: n.div_ceil(length) as u32,
             length: length as i32,
         }
-    }
-
-    /// The most partial sums that any number of targets, up to `n`, can need.
-    pub fn room(run: &Run, tile: usize, n: usize) -> usize {
-        let threads = run.threads() as usize;
-        let targets = (threads..n).step_by(threads).chain([n]);
-        targets
-            .map(|targets| targets * Self::new(run, tile, targets, n).count as usize)
-            .max()
-            .unwrap_or(0)
     }
 
     /// Adds up the slices in `parts`, each of `rows` rows, into `sums`.

@@ -9,8 +9,38 @@ use super::levels::{BlockStep, Population, census};
 use super::state::{Real4, State};
 
 /// The kernel file's `TILE`.
-fn tile(run: &Run) -> usize {
-    2 * run.threads() as usize
+const TILE: usize = 512;
+/// The kernel file's `narrow` cannot take zero. No softening at all is sent as this, which
+/// changes no distance that a `float` can hold.
+const LEAST_SOFTENING_SQUARED: f64 = 1e-100;
+
+/// How `gravity_jerk` is launched.
+struct Grid {
+    bodies_a_thread: u32,
+    columns: u32,
+    slices: Slices,
+}
+
+impl Grid {
+    /// The grid for `count` active bodies among `n`.
+    fn new(run: &Run, count: usize, n: usize) -> Self {
+        // Four bodies share each read of a source, but with few active they leave the card idle.
+        let plenty = count > 16 * run.properties().multiprocessors as usize;
+        let bodies_a_thread = if plenty { 4 } else { 1 };
+        let columns = blocks_for(count, bodies_a_thread * run.threads());
+        Self {
+            bodies_a_thread,
+            columns,
+            slices: Slices::new(run, TILE, columns, n),
+        }
+    }
+
+    /// The most partial sums that any number of active bodies among `n` can need.
+    fn room(run: &Run, n: usize) -> usize {
+        let parts = |count| count * Self::new(run, count, n).slices.count as usize;
+        // The grid changes only just after a multiple of 16.
+        (16..n).step_by(16).chain([n]).map(parts).max().unwrap_or(0)
+    }
 }
 
 /// Bodies on a device, with the kernels that move them. The arrays have the kernels' names.
@@ -42,7 +72,7 @@ impl<'a, R: Real> DeviceHermite<'a, R> {
         let engine = Self {
             run,
             n,
-            softening_squared: R::nearest(physics.softening.powi(2)),
+            softening_squared: R::nearest(physics.softening.powi(2).max(LEAST_SOFTENING_SQUARED)),
             potential: physics.potential,
             bodies: memory.rows(run, "bodies", n)?,
             velocities: memory.rows(run, "velocities", n)?,
@@ -50,7 +80,7 @@ impl<'a, R: Real> DeviceHermite<'a, R> {
             jerks: memory.rows(run, "jerks", n)?,
             predicted_bodies: run.unset("predicted_bodies", n)?,
             predicted_velocities: run.unset("predicted_velocities", n)?,
-            parts: run.unset("parts", 2 * Slices::room(run, tile(run), n))?,
+            parts: run.unset("parts", 2 * Grid::room(run, n))?,
             sums: run.unset("sums", 2 * n)?,
             levels: run.unset("levels", n)?,
             population: run.upload("population", &census(&[]))?,
@@ -96,22 +126,15 @@ impl<'a, R: Real> DeviceHermite<'a, R> {
         count: usize,
         potential: bool,
     ) -> Result<()> {
-        let (run, slices) = (
-            self.run,
-            Slices::new(self.run, tile(self.run), count, self.n),
-        );
-        let shape = shape(
-            (blocks_for(count, run.threads()), slices.count),
-            run.threads(),
-            0,
-        );
+        let run = self.run;
+        let Grid {
+            bodies_a_thread,
+            columns,
+            slices,
+        } = Grid::new(run, count, self.n);
         run.launch(
-            if potential {
-                "gravity_jerk<true>"
-            } else {
-                "gravity_jerk<false>"
-            },
-            shape,
+            &format!("gravity_jerk<{bodies_a_thread}, {potential}>"),
+            shape((columns, slices.count), run.threads(), 0),
             &[
                 bodies,
                 velocities,

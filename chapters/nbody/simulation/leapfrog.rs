@@ -12,13 +12,10 @@ pub type Force<'a, R> = Box<dyn Fn(&Buffer<[R; 4]>, &Buffer<[R; 4]>) -> Result<(
 
 /// The force kernel that the stages `leapfrog` and `newton` bring with them.
 pub fn own_force<R: Real>(run: &Run, n: usize, softening: f64) -> Result<Force<'_, R>> {
-    let slices = Slices::new(run, run.threads() as usize, n, n);
+    let columns = blocks_for(n, run.threads());
+    let slices = Slices::new(run, run.threads() as usize, columns, n);
     let parts: Buffer<[R; 4]> = run.unset("parts", slices.count as usize * n)?;
-    let shape = shape(
-        (blocks_for(n, run.threads()), slices.count),
-        run.threads(),
-        0,
-    );
+    let shape = shape((columns, slices.count), run.threads(), 0);
     let softening_squared = R::nearest(softening * softening);
     Ok(Box::new(move |bodies, field| {
         run.launch(

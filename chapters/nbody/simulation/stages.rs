@@ -12,9 +12,11 @@ const COMBINE: &str = "combine(const real* parts, real* sums, int count, int sli
 const PREDICT: &str = "predict(const real4* bodies, const real4* velocities, const real4* field, const real4* jerks, \
     const int* levels, int n, long long now, double tick, real4* predicted_bodies, real4* predicted_velocities, int* active, int* listed)";
 macro_rules! gravity_jerk {
-    ($with_potential:literal) => {
+    ($bodies:literal, $with_potential:literal) => {
         concat!(
             "gravity_jerk<",
+            $bodies,
+            ", ",
             $with_potential,
             ">(const real4* bodies, const real4* velocities, real4* parts, ",
             "int n, const int* active, int count, int slice_length, real softening_squared)"
@@ -26,11 +28,11 @@ const CORRECT: &str = "correct(real4* bodies, real4* velocities, real4* field, r
 
 /// `leapfrog`, `newton` and `hermite`.
 pub fn stages() -> [Stage; 3] {
-    let with = |stage: Stage, threads, kernels: &[&'static str], goal| {
+    let with = |stage: Stage, unroll, kernels: &[&'static str], goal| {
         let stage = kernels.iter().copied().fold(stage, Stage::kernel);
         stage
-            .threads_among(threads, [32, 64, 128, 256])
-            .unroll(16, 1..=32)
+            .threads_among(128, [32, 64, 128, 256])
+            .unroll(unroll, 1..=32)
             .goal(goal)
     };
     let leapfrog =
@@ -40,23 +42,20 @@ pub fn stages() -> [Stage; 3] {
     [
         with(
             leapfrog,
-            128,
+            16,
             &[KICK, DRIFT, GRAVITY, COMBINE],
             A_THREAD_A_BODY,
         ),
-        with(
-            newton,
-            128,
-            &[GRAVITY, KICK, DRIFT, COMBINE],
-            NO_DOUBLE_ROOT,
-        ),
+        with(newton, 16, &[GRAVITY, KICK, DRIFT, COMBINE], NO_DOUBLE_ROOT),
         with(
             hermite,
-            256,
+            8,
             &[
                 PREDICT,
-                gravity_jerk!(false),
-                gravity_jerk!(true),
+                gravity_jerk!(1, false),
+                gravity_jerk!(1, true),
+                gravity_jerk!(4, false),
+                gravity_jerk!(4, true),
                 COMBINE,
                 CORRECT,
             ],
