@@ -100,7 +100,7 @@ pub fn unified(run: &Run, input: &Input) -> Result<Vec<u32>> {
 // ANCHOR_END: unified
 
 // ANCHOR: shared
-fn with_shared_bins(run: &Run, input: &Input, fewest_blocks: u32) -> Result<Vec<u32>> {
+pub fn shared(run: &Run, input: &Input) -> Result<Vec<u32>> {
     let values = run.upload("values", &input.values)?;
     let bins = run.unset("bins", input.bin_count)?;
     let (n, bin_count) = (values.len() as i32, bins.len() as i32);
@@ -109,24 +109,12 @@ fn with_shared_bins(run: &Run, input: &Input, fewest_blocks: u32) -> Result<Vec<
     let shared_bytes = input.bin_count * size_of::<u32>();
     let filling = run.occupancy("histogram", run.threads(), shared_bytes)?;
     let blocks = blocks_for(values.len(), run.threads()).min(filling);
-    let grid = shape(blocks.max(fewest_blocks), run.threads(), shared_bytes);
+    let grid = shape(blocks, run.threads(), shared_bytes);
     run.timed(|| {
         // Timed as part of the kernel: an event between the two would take as long as the clearing.
         run.device().clear(&bins)?;
         run.launch("histogram", grid, &[&values, &n, &bins, &bin_count])
     })?;
     run.download(&bins)
-}
-
-pub fn shared(run: &Run, input: &Input) -> Result<Vec<u32>> {
-    with_shared_bins(run, input, 1)
-}
-
-pub fn tuned(run: &Run, input: &Input) -> Result<Vec<u32>> {
-    // A very long input is cut into pieces, so that multiprocessors that finish early take on more.
-    // With only a few pieces each, waiting for the last one would cost more than that gains.
-    let pieces = blocks_for(input.values.len(), 48 * 1024);
-    let is_long = pieces > 32 * run.properties().multiprocessors;
-    with_shared_bins(run, input, if is_long { pieces } else { 1 })
 }
 // ANCHOR_END: shared

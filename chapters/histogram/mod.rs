@@ -54,12 +54,19 @@ fn stages() -> Vec<Stage> {
             .kernel(HISTOGRAM)
             .threads(256)
             .goal(FEW_GLOBAL_ATOMICS),
-        stage(solution!("histogram/06_tuned.cu"), host::tuned)
+        stage(solution!("histogram/06_wide.cu"), host::shared)
             .kernel(HISTOGRAM)
             .threads(1024)
-            .unroll(4, 1..=8)
+            .unroll(2, 1..=8)
             .goal(FEW_GLOBAL_ATOMICS)
             .goal(WIDE_LOADS),
+        stage(solution!("histogram/07_tuned.cu"), host::shared)
+            .kernel(HISTOGRAM)
+            .threads(1024)
+            .unroll(3, 1..=8)
+            .goal(FEW_GLOBAL_ATOMICS)
+            .goal(WIDE_LOADS)
+            .goal(FEW_DIVISIONS),
     ]
 }
 // ANCHOR_END: stages
@@ -94,4 +101,16 @@ const WIDE_LOADS: Goal = Goal {
     measure: |profile, values| values / profile.total.global_load_requests as f64,
     bound: Bound::AtLeast(96.0),
     cure: "load through a `const int4*`, so that a warp's request brings 128 values and not 32",
+};
+
+const FEW_DIVISIONS: Goal = Goal {
+    figure: "divisions and remainders per value",
+    measure: |profile, values| {
+        let opcodes = profile.opcodes.iter();
+        let divisions =
+            opcodes.filter(|(name, _)| name.starts_with("div.") || name.starts_with("rem."));
+        divisions.map(|(_, count)| count).sum::<u64>() as f64 / values
+    },
+    bound: Bound::AtMost(0.4),
+    cure: "multiply by `by.reciprocal` to get the quotient, and subtract that many divisors",
 };

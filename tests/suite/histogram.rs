@@ -11,7 +11,14 @@ use crate::support::{
 
 #[test]
 fn a_dropped_barrier_is_rejected() {
-    for stage in ["reduction", "fewer-atomics", "unified", "shared", "tuned"] {
+    for stage in [
+        "reduction",
+        "fewer-atomics",
+        "unified",
+        "shared",
+        "wide",
+        "tuned",
+    ] {
         assert_rejects(
             &format!("histogram/{stage}"),
             "__syncthreads();",
@@ -19,7 +26,7 @@ fn a_dropped_barrier_is_rejected() {
             &[Race],
         );
     }
-    for stage in ["histogram/shared", "histogram/tuned"] {
+    for stage in ["histogram/shared", "histogram/wide", "histogram/tuned"] {
         assert_rejects(stage, "__syncthreads();  // Nobody may hand", "//", &[Race]);
     }
 }
@@ -42,17 +49,17 @@ fn a_dropped_bounds_check_is_rejected() {
         &[Uninitialized, Race],
     );
     assert_rejects(
-        "histogram/tuned",
+        "histogram/wide",
         "if (first + u * blockDim.x < quad_count)",
         "",
         &[OutOfBounds],
     );
-    assert_rejects("histogram/tuned", "thread < n % 4", "false", &[WrongResult]);
+    assert_rejects("histogram/wide", "thread < n % 4", "false", &[WrongResult]);
 }
 
 #[test]
 fn a_swapped_index_is_rejected() {
-    for stage in ["base", "shared", "tuned"] {
+    for stage in ["base", "shared", "wide", "tuned"] {
         let (old, new) = ("blockDim.x + threadIdx.x", "threadIdx.x + blockDim.x");
         assert_rejects(&format!("histogram/{stage}"), old, new, &[WrongResult]);
     }
@@ -77,7 +84,21 @@ fn the_previous_method_misses_each_goal() {
             )
             .replace("1u);", "1u); }"),
     );
-    assert_misses_technique("histogram/tuned", &solution("histogram/shared"));
+    assert_misses_technique("histogram/wide", &solution("histogram/shared"));
+    assert_misses_technique("histogram/tuned", &solution("histogram/wide"));
+}
+
+#[test]
+fn a_remainder_that_is_only_nearly_right_is_rejected() {
+    for (old, new) in [
+        ("rest < by.d ? rest : rest - by.d", "rest"),
+        ("rest < by.d ?", "rest <= by.d ?"),
+        ("value < 0 ? value + by.lift : value", "value"),
+        ("value < 0 ? value + by.lift : value", "value + by.lift"),
+        ("lifted - quotient * by.d", "lifted & (by.d - 1)"),
+    ] {
+        assert_rejects("histogram/tuned", old, new, &[WrongResult, OutOfBounds]);
+    }
 }
 
 #[test]

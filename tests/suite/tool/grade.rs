@@ -163,7 +163,7 @@ fn weights_are_checked_before_any_work() {
     let class = Folder::empty();
     hand_in(&class, "s", "kernels/notes", "");
     let sheet = class.succeeds("grade s --stages histogram --weights base=0.1,histogram=0.2");
-    assert_has(&sheet, "points of 1.1");
+    assert_has(&sheet, "points of 1.3");
     class.refuses("grade s --weights histogram=-1", "from 0 to");
     class.refuses("grade s --weights histogram=NaN", "from 0 to");
     class.refuses("grade s --weights 2", "NAME=POINTS");

@@ -144,7 +144,7 @@ fn update_corrects_untouched_stubs_and_leaves_edited_ones() {
     let book = Folder::workbook("--chapters histogram");
     assert_has(&book.succeeds("update"), "up to date");
     let [edited, noted, lost] =
-        ["02_reduction", "05_shared", "06_tuned"].map(|it| format!("kernels/histogram/{it}.cu"));
+        ["02_reduction", "05_shared", "07_tuned"].map(|it| format!("kernels/histogram/{it}.cu"));
     let (base, tuned) = (book.read(BASE), book.read(&lost));
 
     pretend_handed_out(&book, BASE, "old\nstub\n");

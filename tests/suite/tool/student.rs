@@ -21,7 +21,7 @@ fn check_judges_the_kernels_whatever_the_mode() {
     assert_eq!(outcome.status, 1);
     assert_has(&outcome.stdout, r#""verdict":"todo""#);
     book.write(BASE, solution("histogram/base"));
-    assert_has(&book.succeeds(&format!("check {BASE}")), "1 of 6 stages");
+    assert_has(&book.succeeds(&format!("check {BASE}")), "1 of 7 stages");
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn list_follows_the_files_and_hint_follows_the_list() {
     assert_has(&book.succeeds("hint"), "Hint 2 of");
 
     book.write(BASE, stub());
-    assert_has(&book.succeeds("list"), "0 of 6 stages");
+    assert_has(&book.succeeds("list"), "0 of 7 stages");
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn damaged_files_are_reported_and_cost_no_kernel() {
         book.write(".warpbook/progress.json", damage);
         let outcome = book.run("list");
         assert_has(&outcome.stderr, "cannot use .warpbook/progress.json");
-        assert_has(&outcome.stdout, "1 of 6 stages");
+        assert_has(&outcome.stdout, "1 of 7 stages");
     }
     assert_has(&book.read(".warpbook/progress.json"), "\"format\": 1");
 

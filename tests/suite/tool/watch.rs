@@ -101,7 +101,7 @@ fn a_student_fails_passes_and_moves_on() {
     terminal.press("n", "histogram/reduction: todo");
     terminal.press("lj\r", "histogram/fewer-atomics: todo");
     terminal.press("q", LEAVE_ALTERNATE_SCREEN);
-    terminal.expect("1 of 6 stages pass");
+    terminal.expect("1 of 7 stages pass");
     terminal.expect(" icanon");
 }
 
