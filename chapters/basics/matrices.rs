@@ -36,6 +36,8 @@ impl Input {
 
 /// What a stage makes of its matrix.
 pub trait Operation: PartialEq + Send + Sync + 'static {
+    /// Its name in a report, which keeps unlike stages from being compared.
+    const NAME: &str;
     /// The bytes that are read or written for each byte of the matrix.
     const TRAFFIC: f64 = 2.0;
 
@@ -48,6 +50,8 @@ pub trait Operation: PartialEq + Send + Sync + 'static {
 pub struct BiasByRows;
 
 impl Operation for BiasByRows {
+    const NAME: &str = "bias by rows";
+
     fn verify(input: &Input, out: &[f32]) -> Result<(), Mismatch> {
         let answer = input.tabulate(|i| input.values[i] + input.bias[i % input.columns]);
         Array::Matrix("out", input.columns).equals(out, &answer)
@@ -59,6 +63,8 @@ impl Operation for BiasByRows {
 pub struct BiasByColumns;
 
 impl Operation for BiasByColumns {
+    const NAME: &str = "bias by columns";
+
     fn verify(input: &Input, out: &[f32]) -> Result<(), Mismatch> {
         let answer = input.tabulate(|i| input.values[i] + input.bias[i / input.rows]);
         Array::Flat("out").equals(out, &answer)
@@ -70,6 +76,8 @@ impl Operation for BiasByColumns {
 pub struct Transpose;
 
 impl Operation for Transpose {
+    const NAME: &str = "transpose";
+
     fn verify(input: &Input, out: &[f32]) -> Result<(), Mismatch> {
         let Input { rows, columns, .. } = *input;
         let answer = input.tabulate(|i| input.values[i % rows * columns + i / rows]);
@@ -82,6 +90,7 @@ impl Operation for Transpose {
 pub struct RowSums;
 
 impl Operation for RowSums {
+    const NAME: &str = "row sums";
     const TRAFFIC: f64 = 1.0;
 
     fn verify(input: &Input, sums: &[f32]) -> Result<(), Mismatch> {
@@ -151,8 +160,14 @@ impl<O: Operation> Problem for Matrix<O> {
     }
 }
 
-impl<O> fmt::Display for Matrix<O> {
+impl<O: Operation> fmt::Display for Matrix<O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "rows = {}, columns = {}", self.rows, self.columns)
+        write!(
+            f,
+            "{}, rows = {}, columns = {}",
+            O::NAME,
+            self.rows,
+            self.columns
+        )
     }
 }

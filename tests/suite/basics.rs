@@ -155,3 +155,13 @@ fn the_book_shows_what_the_first_attempts_get() {
     let explained = attempt("grid-stride", A_RUN_EACH, "--explain");
     assert_book_output("basics/explain", &explained);
 }
+
+#[test]
+fn only_stages_with_one_answer_share_a_problem() {
+    let report: warpbook_course::Report =
+        serde_json::from_str(&run("basics --json").stdout).unwrap();
+    let pairs = report.stages.windows(2);
+    let alike = pairs.filter(|pair| pair[0].problem == pair[1].problem);
+    let names: Vec<_> = alike.map(|pair| (&*pair[0].name, &*pair[1].name)).collect();
+    assert_eq!(names, [("elements", "guard"), ("shared", "banks")]);
+}
