@@ -53,7 +53,8 @@ constexpr double ROOT_3 = 1.7320508075688772;
 __device__ float scaled_root(float x) { return (float)ROOT_3 * inverse_root(x); }
 
 // (float)x, rounded down, by moving bits: one quick integer instruction in place of a slow cast.
-// From 1e-100 to 1e100, an x that no float can hold still gives a root that is NaN or 0.
+// An x too small for a float comes out negative or 0, so the force is NaN and the host stops the run.
+// That holds down to 1e-100, which is why the host never sends a smaller softening_squared.
 __device__ float narrow(double x)
 {
     // The shift drops the sign and two of the exponent's 11 bits. The sum mends the exponent's bias.
@@ -121,9 +122,11 @@ gravity_jerk(const real4* bodies, const real4* velocities, real4* parts, int n, 
             tile[k] = other;
             tile_velocities[k] = velocities[start + k];
         }
+        // A tile is awkward if it is short, or holds one of the bodies that it is to pull on.
         bool awkward = filled < TILE;
         for (int b = 0; b < BODIES; ++b) awkward |= start <= i[b] && i[b] < start + TILE;
-        // The tile must be full before anyone reads it. The whole block then takes the same branch.
+        // The tile must be full before anyone reads it. This barrier also tells every thread
+        // whether any found the tile awkward, so that the whole block takes one branch.
         awkward = __syncthreads_or(awkward);
 
         Sum sum[BODIES] = {};

@@ -38,7 +38,7 @@ impl Grid {
     /// The most partial sums that any number of active bodies among `n` can need.
     fn room(run: &Run, n: usize) -> usize {
         let parts = |count| count * Self::new(run, count, n).slices.count as usize;
-        // The grid changes only just after a multiple of 16.
+        // Blocks and the bound of `plenty` are multiples of 16, so each grid is fullest at one.
         (16..n).step_by(16).chain([n]).map(parts).max().unwrap_or(0)
     }
 }
