@@ -5,6 +5,7 @@
 
 mod backend;
 mod buffer;
+pub mod channel;
 pub mod child;
 pub mod compiler;
 mod device;
