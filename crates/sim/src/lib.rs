@@ -7,6 +7,8 @@
 mod address;
 mod alu;
 mod finding;
+mod footprint;
+mod hosted;
 mod lanes;
 mod launch;
 mod machine;
@@ -19,6 +21,8 @@ mod request;
 mod unset;
 
 pub use finding::{Finding, Kind, Site};
+pub use footprint::{Footprint, Usage};
+pub use hosted::{ByteState, Call, Effects, Host, KernelFacts, Mirror, buffer_of, resident_blocks};
 pub use machine::{Machine, Module};
 pub use profile::{Counters, Profile};
 

@@ -1,12 +1,12 @@
 //! The host's side of a simulated device: modules, buffers and launches.
 
 use crate::address::{self, Area};
-use crate::launch::{self, Heap, Memory};
+use crate::launch::{self, Attachment, Heap, Memory};
 use crate::memory::{Array, Store};
-use crate::program::{self, Program};
+use crate::program::{self, Placement, Program};
 use crate::unset::Origin;
 use crate::{Finding, Kind, MEMORY_LIMIT, MemoryError, Outcome, Shape, Site, ptx};
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -16,12 +16,17 @@ const TEXT_LIMIT: usize = 16 << 20;
 
 /// Decoded PTX. Cloning one is cheap.
 #[derive(Clone)]
-pub struct Module(Arc<Program>);
+pub struct Module(pub(crate) Arc<Program>);
 
 impl Module {
     /// Decodes `ptx`. An instruction that the simulator lacks is a finding only once it is reached.
     #[expect(clippy::result_large_err, reason = "a module is parsed once")]
     pub fn parse(ptx: &str) -> Result<Module, Finding> {
+        Module::decode(ptx, None)
+    }
+
+    #[expect(clippy::result_large_err, reason = "a module is parsed once")]
+    pub(crate) fn decode(ptx: &str, placement: Option<Placement>) -> Result<Module, Finding> {
         let too_large = |limit: String| {
             let message = format!("the program is past the simulator's limit of {limit}");
             Finding::new(
@@ -40,9 +45,15 @@ impl Module {
                 "Check the text of any `asm` statements.",
             )
         })?;
-        program::link(&source)
-            .map(|program| Module(Arc::new(program)))
-            .map_err(too_large)
+        program::link(
+            &source,
+            placement.map(|it| Placement {
+                own: it.own,
+                slot: it.slot,
+            }),
+        )
+        .map(|program| Module(Arc::new(program)))
+        .map_err(too_large)
     }
 }
 
@@ -65,21 +76,47 @@ struct Loaded {
 }
 
 /// One simulated device. Its launches and copies take effect in the order of the calls.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Machine {
     /// The slots that are not in use hold empty stores.
-    buffers: Vec<Store>,
+    pub(crate) buffers: Vec<Store>,
     in_use: Vec<bool>,
-    bytes: usize,
+    /// The slots that are not in use, oldest first. The last `quarantine` are not given out.
+    freed: VecDeque<usize>,
+    quarantine: usize,
+    pub(crate) bytes: usize,
+    capacity: usize,
     modules: Vec<Loaded>,
-    heap: Heap,
+    pub(crate) heap: Heap,
     /// Sites are numbered from 1, so that 0 can stand for none.
     sites: Vec<Site>,
     site_numbers: HashMap<Site, u32>,
     origins: Vec<Origin>,
 }
 
+impl Default for Machine {
+    fn default() -> Machine {
+        Machine::new(MEMORY_LIMIT, 0)
+    }
+}
+
 impl Machine {
+    pub(crate) fn new(capacity: usize, quarantine: usize) -> Machine {
+        Machine {
+            buffers: Vec::new(),
+            in_use: Vec::new(),
+            freed: VecDeque::new(),
+            quarantine,
+            bytes: 0,
+            capacity,
+            modules: Vec::new(),
+            heap: Heap::default(),
+            sites: Vec::new(),
+            site_numbers: HashMap::new(),
+            origins: Vec::new(),
+        }
+    }
+
     /// Makes a buffer, which messages call `name`. It is unset, and reads as bytes of `0xFF`.
     pub fn alloc(
         &mut self,
@@ -87,31 +124,35 @@ impl Machine {
         element_bytes: usize,
         bytes: usize,
     ) -> Result<u64, MemoryError> {
-        let slot = self
-            .in_use
-            .iter()
-            .position(|used| !used)
-            .unwrap_or(self.in_use.len());
-        if bytes > MEMORY_LIMIT - self.bytes || slot == address::INDICES {
-            return Err(MemoryError::TooLarge {
-                name: name.to_owned(),
-                bytes,
-            });
-        }
-        if slot == self.in_use.len() {
-            self.in_use.push(false);
-            self.buffers.push(Store::default());
-        }
-        let element = element_bytes.try_into().unwrap_or(0);
+        let too_large = || MemoryError::TooLarge {
+            name: name.to_owned(),
+            bytes,
+        };
         let array = Array {
             name: name.to_owned(),
-            bytes: bytes as u32,
-            element,
+            bytes: bytes.try_into().map_err(|_| too_large())?,
+            element: element_bytes.try_into().unwrap_or(0),
             dimensions: Some(vec![0]),
         };
-        (self.buffers[slot], self.in_use[slot]) = (Store::new(Arc::new(array)), true);
-        self.bytes += bytes;
+        let slot = self.add_buffer(Arc::new(array)).ok_or_else(too_large)?;
         Ok(address::base(Area::Buffer, slot))
+    }
+
+    /// Makes an unset buffer and gives its slot, if there is room.
+    pub(crate) fn add_buffer(&mut self, array: Arc<Array>) -> Option<usize> {
+        let bytes = array.bytes as usize;
+        (bytes <= self.capacity - self.bytes && self.buffers.len() < address::INDICES)
+            .then_some(())?;
+        let slot = if self.freed.len() > self.quarantine {
+            self.freed.pop_front()?
+        } else {
+            self.in_use.push(false);
+            self.buffers.push(Store::default());
+            self.buffers.len() - 1
+        };
+        (self.buffers[slot], self.in_use[slot]) = (Store::new(array), true);
+        self.bytes += bytes;
+        Some(slot)
     }
 
     /// Releases the buffer at `address`, if there is one.
@@ -119,6 +160,7 @@ impl Machine {
         if let Ok((slot, _)) = self.locate(address, 0) {
             self.bytes -= std::mem::take(&mut self.buffers[slot]).array.bytes as usize;
             self.in_use[slot] = false;
+            self.freed.push_back(slot);
         }
     }
 
@@ -170,19 +212,30 @@ impl Machine {
         arguments: &[Vec<u8>],
         budget: u64,
     ) -> Outcome {
-        let loaded = self.load(&module.0);
+        let memory = self.memory_for(&module.0, None);
+        launch::run(&module.0, kernel, shape, arguments, budget, memory).outcome
+    }
+
+    /// What a launch of this program works on.
+    pub(crate) fn memory_for<'a>(
+        &'a mut self,
+        program: &Arc<Program>,
+        attachment: Option<Attachment<'a>>,
+    ) -> Memory<'a> {
+        let loaded = self.load(program);
         let Loaded {
             variables, sites, ..
         } = &mut self.modules[loaded];
-        let memory = Memory {
+        Memory {
+            attachment,
+            history_limit: (2 * self.capacity).max(2 << 30),
             buffers: &mut self.buffers,
             variables,
             heap: &mut self.heap,
             origins: &mut self.origins,
             site_numbers: sites,
             sites: &self.sites,
-        };
-        launch::run(&module.0, kernel, shape, arguments, budget, memory)
+        }
     }
 
     fn site(&self, number: u32) -> Option<Site> {
@@ -190,7 +243,11 @@ impl Machine {
     }
 
     /// The slot of the buffer that holds a range, and where in the buffer that is.
-    fn locate(&self, address: u64, bytes: usize) -> Result<(usize, Range<usize>), MemoryError> {
+    pub(crate) fn locate(
+        &self,
+        address: u64,
+        bytes: usize,
+    ) -> Result<(usize, Range<usize>), MemoryError> {
         let inside = || {
             let (Area::Buffer, slot) = address::split(address)? else {
                 return None;
@@ -216,13 +273,8 @@ impl Machine {
         {
             return index;
         }
-        let variables = program.variables.iter().map(|variable| {
-            let mut store = Store::new(variable.array.clone());
-            let bytes = store.overwrite(0..variable.array.bytes as usize);
-            bytes.fill(0);
-            bytes[..variable.initial.len()].copy_from_slice(&variable.initial);
-            store
-        });
+        let variables = program.variables.iter().filter(|_| !program.is_linked);
+        let variables = variables.map(program::Variable::store);
         let mut number = |site: &Site| {
             *self.site_numbers.entry(site.clone()).or_insert_with(|| {
                 self.sites.push(site.clone());

@@ -77,7 +77,7 @@ impl Array {
 }
 
 /// A buffer, a variable or a shared array.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Store {
     pub array: Arc<Array>,
     words: Vec<u32>,
@@ -143,6 +143,41 @@ impl Store {
         }
         self.writers.get_mut(words).unwrap_or_default().fill(0);
         &mut bytemuck::cast_slice_mut(&mut self.words)[range]
+    }
+
+    /// Gives the unset words this value. A last word that is not whole counts as set.
+    pub fn fill_unset(&mut self, filler: u32) {
+        self.words.fill(filler);
+        let bytes = self.array.bytes as usize;
+        self.overwrite(bytes / 4 * 4..bytes);
+    }
+
+    /// Takes on these first bytes. A word that they change counts as set.
+    pub fn absorb(&mut self, contents: &[u8]) {
+        if self.unset_words > 0 {
+            let (words, _) = contents.as_chunks();
+            for ((&new, &old), unset) in words.iter().zip(&self.words).zip(&mut self.unset) {
+                if *unset != 0 && u32::from_ne_bytes(new) != old {
+                    *unset = 0;
+                    self.unset_words -= 1;
+                }
+            }
+        }
+        bytemuck::cast_slice_mut(&mut self.words)[..contents.len()].copy_from_slice(contents);
+    }
+
+    /// The bytes of a range that have unset bits.
+    pub fn unset_bytes(
+        &self,
+        range: std::ops::Range<usize>,
+    ) -> impl Iterator<Item = (usize, Taint)> {
+        let end = if self.unset_words > 0 { range.end } else { 0 };
+        (range.start / 4..end.div_ceil(4))
+            .filter(|&word| self.unset[word] != 0)
+            .flat_map(|word| 4 * word..4 * word + 4)
+            .filter(move |offset| range.contains(offset))
+            .map(|offset| (offset, self.load(offset as u32, 1).1))
+            .filter(|(_, taint)| taint.bits != 0)
     }
 
     pub fn words(&self) -> usize {
@@ -217,12 +252,11 @@ impl Store {
 
     /// The first byte of a range in which a kernel stored unset bits, and their origin.
     pub fn first_spoilt(&self, range: std::ops::Range<usize>) -> Option<(usize, u32)> {
-        if self.origins.is_empty() || self.unset_words == 0 {
+        if self.origins.is_empty() {
             return None;
         }
-        let taints = range.map(|offset| (offset, self.load(offset as u32, 1).1));
-        let mut spoilt =
-            taints.filter(|(_, taint)| taint.bits != 0 && taint.origin != Taint::UNTOUCHED);
-        spoilt.next().map(|(offset, taint)| (offset, taint.origin))
+        self.unset_bytes(range)
+            .map(|(offset, taint)| (offset, taint.origin))
+            .find(|&(_, origin)| origin != Taint::UNTOUCHED)
     }
 }

@@ -115,6 +115,9 @@ impl Step<'_, '_> {
     #[inline(always)]
     pub fn note_read(&mut self, home: Home, request: &Request, access: &Access) -> Flow {
         let Home::Region(region, space @ (Space::Global | Space::Shared)) = home else {
+            if let Home::Region(region, Space::Constant) = home {
+                self.leave_footprint(region, request, Mode::Read);
+            }
             return Ok(());
         };
         let counters = self.counters();

@@ -11,6 +11,8 @@ use crate::race::{Arrivals, History, Order};
 
 /// The instructions after which a block lets others have a turn.
 const TURN: i64 = 1 << 19;
+/// The same in a whole program, where blocks that end one by one show how long the rest will take.
+const PROGRAM_TURN: i64 = 1 << 23;
 
 /// One of the instructions that wait at a barrier, as reached by a chain of calls.
 #[derive(Clone, Copy)]
@@ -134,7 +136,12 @@ impl<'a> Block<'a> {
     /// Runs for one turn, and tells whether the block has ended.
     pub fn run(&mut self, launch: &mut Launch<'a>) -> Flow<bool> {
         self.common.order.resume(&mut launch.timeline);
-        let end = launch.fuel - TURN;
+        let end = launch.fuel
+            - if launch.memory.attachment.is_some() {
+                PROGRAM_TURN
+            } else {
+                TURN
+            };
         loop {
             let (mut ran, mut spun) = (false, false);
             for index in 0..self.warps.len() {

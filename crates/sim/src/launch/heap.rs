@@ -17,7 +17,7 @@ const OVERHEAD: u64 = 64;
 const QUARANTINE: usize = 1024;
 
 /// A machine's heap, which lasts from launch to launch.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Heap {
     /// A freed one is empty and has no name.
     pub allocations: Vec<Store>,

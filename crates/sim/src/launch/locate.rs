@@ -29,13 +29,24 @@ impl Step<'_, '_> {
         } else {
             address
         };
-        let (area, index) = address::split(full)?;
+        let Some((area, index)) = address::split(full) else {
+            let (slot, start) = self.launch.memory.attachment.as_ref()?.mirrored(address)?;
+            let is_global = matches!(space, Space::Global | Space::Generic);
+            return is_global.then_some((Home::Region(slot, Space::Global), start));
+        };
         let is_parameter = (space, area) == (Space::Parameter, Area::Local);
         (space == area.space() || space == Space::Generic || is_parameter).then_some(())?;
         let (buffers, program) = (self.launch.memory.buffers.len(), self.launch.program);
         let region = |region| Home::Region(region, area.space());
         let (home, phase) = match area {
-            Area::Buffer if index < buffers => (region(index), 0),
+            Area::Buffer if index < buffers => {
+                let array = &self.launch.regions[index].store.array;
+                let is_freed = array.bytes == 0 && array.name.is_empty();
+                (!is_freed).then_some((region(index), 0))?
+            }
+            Area::Global | Area::Constant if program.is_linked => {
+                (index < buffers).then_some((region(index), 0))?
+            }
             Area::Global | Area::Constant => {
                 (region(buffers + index), program.variables.get(index)?.phase)
             }
@@ -107,7 +118,10 @@ impl Step<'_, '_> {
     ) -> Flow<(Home, Request)> {
         let first = lanes::first(lanes);
         let address = self.address(pointer, access, first);
-        let Some((home, base)) = self.locate(address, access.space) else {
+        let Some((home, base)) = self.locate(address, access.space).or_else(|| {
+            self.fetch_mirror(address)?;
+            self.locate(address, access.space)
+        }) else {
             return Err(self.wild(address, lanes, verb));
         };
         let rows = self.warp.frames[self.path.frame].rows(&self.launch.program.literals);
@@ -153,7 +167,9 @@ impl Step<'_, '_> {
         let is_aligned = |lane| self.address(pointer, access, lane).is_multiple_of(bytes);
         let inside = lanes
             & lanes::those(|lane| {
+                // The steps of a pattern are signed 32-bit numbers.
                 is_aligned(lane)
+                    && offset(lane).abs_diff(offset(first)) < 1 << 30
                     && offset(lane).saturating_add(bytes) <= self.array(home).bytes.into()
             });
         if !lanes::has(inside, first) {
@@ -179,7 +195,10 @@ impl Step<'_, '_> {
     }
 
     #[cold]
-    fn wild(&self, address: u64, lanes: u32, verb: &str) -> Box<Finding> {
+    fn wild(&mut self, address: u64, lanes: u32, verb: &str) -> Box<Finding> {
+        if let Some(attachment) = &mut self.launch.memory.attachment {
+            attachment.wild_address = Some(address);
+        }
         let action = format!("{verb} address {address:#x}, which is in no array");
         let cure = "Check the pointer: it may be null, freed, far outside its array, or left over from a call that has returned.";
         self.fault(Kind::OutOfBounds, lanes, &action, cure)

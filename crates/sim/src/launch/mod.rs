@@ -6,6 +6,7 @@
 
 mod access;
 mod atomic;
+mod attachment;
 mod block;
 mod calls;
 mod collective;
@@ -24,15 +25,19 @@ mod step;
 mod validate;
 mod warp;
 
+pub use attachment::Attachment;
 pub use heap::Heap;
 pub use report::Thread;
 
+use crate::address::{self, Area};
 use crate::memory::{Array, Store};
-use crate::program::{Function, Line, NO_LINE, Program};
+use crate::program::{Function, Line, NO_LINE, Program, RESERVED_SHARED};
 use crate::race::{self, History, Timeline};
 use crate::request::Patterns;
 use crate::unset::Origin;
-use crate::{Counters, Finding, MULTIPROCESSORS, Outcome, Profile, SHARED_LIMIT, Shape, Site};
+use crate::{
+    Counters, Effects, Finding, MULTIPROCESSORS, Outcome, Profile, Shape, Site, resident_blocks,
+};
 use block::Block;
 use report::Report;
 use std::collections::VecDeque;
@@ -57,6 +62,10 @@ pub struct Memory<'a> {
     /// The machine's number for each line of the program, and the sites so numbered.
     pub site_numbers: &'a [u32],
     pub sites: &'a [Site],
+    /// The most memory that the race detector may take.
+    pub history_limit: usize,
+    /// Only a whole program's launch has one.
+    pub attachment: Option<Attachment<'a>>,
 }
 
 /// An array outside the frames, and what has been done to it in this launch.
@@ -119,14 +128,13 @@ pub fn run<'a>(
     arguments: &[Vec<u8>],
     budget: u64,
     memory: Memory<'a>,
-) -> Outcome {
+) -> Effects {
     let (kernel, shared) = match validate::launch(program, name, shape, arguments) {
         Ok(found) => found,
         Err(finding) => {
-            return Outcome {
-                findings: vec![*finding],
-                ..Outcome::default()
-            };
+            let mut effects = Effects::default();
+            effects.outcome.findings.push(*finding);
+            return effects;
         }
     };
     let word = |bytes: &[u8]| {
@@ -184,9 +192,11 @@ impl Launch<'_> {
     }
 
     fn run_grid(&mut self) -> Flow {
-        let by_threads = 64 / self.threads().div_ceil(32) as u32;
-        let by_memory = (SHARED_LIMIT / self.shared_bytes().max(1)).max(1);
-        let capacity = (MULTIPROCESSORS * by_threads.min(by_memory).min(32)) as usize;
+        // Cooperative groups' scratch space comes on top of what a block asks for.
+        let shared_bytes = self.shared_bytes() - self.shared[RESERVED_SHARED].bytes;
+        let resident = resident_blocks(self.threads() as u32, shared_bytes).max(1);
+        let capacity = (MULTIPROCESSORS * resident) as usize;
+        let mut ended = 0;
 
         let mut waiting = 0..self
             .shape
@@ -210,6 +220,10 @@ impl Launch<'_> {
             let fuel = self.fuel;
             let has_ended = block.run(self)?;
             block.spent += fuel.abs_diff(self.fuel);
+            ended += u64::from(has_ended);
+            if let Some(attachment) = &mut self.memory.attachment {
+                attachment.host.progress(ended);
+            }
             if has_ended {
                 self.refund(std::mem::take(&mut block.spent));
                 spare.push(block);
@@ -220,7 +234,11 @@ impl Launch<'_> {
     }
 
     fn refund(&mut self, spent: u64) {
-        let refund = spent.min(self.budget.saturating_mul(REFUNDS) - self.refunded);
+        let refund = match self.memory.attachment {
+            // A program may run for as long as its blocks keep ending.
+            Some(_) => self.budget.saturating_add_signed(-self.fuel),
+            None => spent.min(self.budget.saturating_mul(REFUNDS) - self.refunded),
+        };
         if refund > 0 && self.report.unset.is_none() {
             self.fuel = self.fuel.saturating_add_unsigned(refund);
             self.refunded += refund;
@@ -236,7 +254,15 @@ impl Launch<'_> {
         })
     }
 
-    fn finish(mut self, stop: Option<Box<Finding>>) -> Outcome {
+    fn finish(mut self, stop: Option<Box<Finding>>) -> Effects {
+        let mut effects = Effects::default();
+        if let Some(attachment) = self.memory.attachment.take() {
+            let address = |slot| address::base(Area::Buffer, slot);
+            effects.footprints = attachment
+                .footprints
+                .finish(address, |line| self.site(line));
+            effects.wild_address = attachment.wild_address;
+        }
         let mut profile = Profile::default();
         for (site, &counters) in self.program.sites.iter().zip(&self.lines) {
             profile.total += counters;
@@ -266,11 +292,12 @@ impl Launch<'_> {
             self.memory.origins.truncate(self.report.first_origin);
         }
         let finished = stop.is_none();
-        Outcome {
+        effects.outcome = Outcome {
             findings: self.report.findings(stop),
             profile,
             printed: std::mem::take(&mut self.printed),
             finished,
-        }
+        };
+        effects
     }
 }

@@ -7,6 +7,8 @@ use crate::ptx::{Class, Space, Type};
 
 /// The bytes of output after which a launch prints no more.
 const PRINT_LIMIT: usize = 64 << 10;
+/// The same in a whole program.
+const PROGRAM_PRINT_LIMIT: usize = 8 << 20;
 /// The longest string, and the largest width or precision.
 const FIELD_LIMIT: usize = 1024;
 
@@ -20,13 +22,17 @@ struct Field<'f> {
 impl Step<'_, '_> {
     /// Calls `vprintf(format, arguments)` for each lane.
     pub fn print(&mut self, inputs: &[Register]) {
+        let limit = match self.launch.memory.attachment {
+            Some(_) => PROGRAM_PRINT_LIMIT,
+            None => PRINT_LIMIT,
+        };
         for lane in lanes::each(self.path.lanes) {
-            if self.launch.printed.len() < PRINT_LIMIT {
+            if self.launch.printed.len() < limit {
                 let format = self.text(self.pointer(inputs, 0, lane), lane);
                 let line = self.format(&format, self.pointer(inputs, 1, lane), lane);
                 self.launch.fuel -= 1 + format.len() as i64;
                 self.launch.printed += &line;
-                if self.launch.printed.len() >= PRINT_LIMIT {
+                if self.launch.printed.len() >= limit {
                     self.launch.printed += "\n(further output is left out)\n";
                 }
             }
@@ -41,7 +47,8 @@ impl Step<'_, '_> {
     }
 
     /// The C string at `address`.
-    pub fn text(&self, address: u64, lane: usize) -> String {
+    pub fn text(&mut self, address: u64, lane: usize) -> String {
+        self.fetch_mirror(address);
         let bytes =
             (0..FIELD_LIMIT as u64).map_while(|index| self.byte(address.wrapping_add(index), lane));
         String::from_utf8_lossy(&Vec::from_iter(bytes.take_while(|&byte| byte != 0))).into_owned()
@@ -54,16 +61,17 @@ impl Step<'_, '_> {
             .then(|| self.peek(home, lane, offset as u32, 1).0 as u8)
     }
 
-    fn format(&self, mut format: &str, mut arguments: u64, lane: usize) -> String {
-        let mut argument = |bytes: u64| {
+    fn format(&mut self, mut format: &str, mut arguments: u64, lane: usize) -> String {
+        let mut next = |step: &Self, bytes: u64| {
             arguments = arguments.wrapping_add(2 * bytes - 1) & !(bytes - 1);
             (1..=bytes).fold(0, |value, back| {
-                value << 8 | u64::from(self.byte(arguments.wrapping_sub(back), lane).unwrap_or(0))
+                value << 8 | u64::from(step.byte(arguments.wrapping_sub(back), lane).unwrap_or(0))
             })
         };
         let mut output = String::new();
         while let Some((plain, rest)) = format.split_once('%') {
             format = rest;
+            let mut argument = |bytes: u64| next(self, bytes);
             let mut take = |set: &str| {
                 let taken;
                 (taken, format) =
@@ -110,7 +118,8 @@ impl Step<'_, '_> {
                 'p' => field.pad("0x", &format!("{:x}", argument(8)), false),
                 'c' => field.pad("", &char::from(argument(4) as u8).to_string(), false),
                 's' => {
-                    let text = self.text(argument(8), lane);
+                    let address = argument(8);
+                    let text = self.text(address, lane);
                     field.pad(
                         "",
                         &String::from_iter(text.chars().take(precision.unwrap_or(FIELD_LIMIT))),

@@ -5,10 +5,8 @@ use super::step::Step;
 use crate::ptx::Space;
 use crate::race::{self, Conflict, Mode, Observer};
 use crate::request::Request;
-use crate::{Finding, Kind};
+use crate::{Finding, Kind, Usage};
 
-/// The most memory that the race detector may take.
-const HISTORY_MEMORY: usize = 2 << 30;
 /// The visits to a cell of a history, and to a node of a clock, that count as one instruction.
 const CELL_VISITS: u64 = 12;
 const NODE_VISITS: u64 = 4;
@@ -24,6 +22,9 @@ impl Step<'_, '_> {
         mode: Mode,
         marked: u32,
     ) -> Flow {
+        if space == Space::Global {
+            self.leave_footprint(region, request, mode);
+        }
         if self.launch.report.has_race(space) {
             return Ok(());
         }
@@ -55,13 +56,28 @@ impl Step<'_, '_> {
         self.charge_for_order(visits)
     }
 
+    #[inline(always)]
+    pub fn leave_footprint(&mut self, region: usize, request: &Request, mode: Mode) {
+        if let Some(attachment) = &mut self.launch.memory.attachment {
+            let usage = match mode {
+                Mode::Read | Mode::Poll => Usage::Read,
+                Mode::Write | Mode::VolatileWrite | Mode::Copy => Usage::Write,
+                Mode::AtomicRead | Mode::Atomic | Mode::BlockAtomic => Usage::Atomic,
+            };
+            let bytes = self.launch.regions[region].store.array.bytes;
+            attachment
+                .footprints
+                .record(region, bytes, request, usage, self.line);
+        }
+    }
+
     /// Holds the race detector's time to the budget, and its memory to the limit.
     pub fn charge_for_order(&mut self, visits: u64) -> Flow {
         self.launch.fuel -= (visits / CELL_VISITS + race::take_clock_work() / NODE_VISITS) as i64;
-        if self.launch.history_bytes + race::clock_bytes() > HISTORY_MEMORY {
+        if self.launch.history_bytes + race::clock_bytes() > self.launch.memory.history_limit {
             return Err(self.unsupported(&format!(
                 "has {} GiB for finding races, too little for this launch",
-                HISTORY_MEMORY >> 30
+                self.launch.memory.history_limit >> 30
             )));
         }
         Ok(())

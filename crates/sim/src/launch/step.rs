@@ -371,6 +371,10 @@ impl<'s, 'a> Step<'s, 'a> {
             Special::DynamicSharedBytes => shape.shared_bytes,
             Special::Clock => self.launch.spent() as u32,
             Special::ActiveMask => active,
+            Special::Workspace(shift) => {
+                let attachment = self.launch.memory.attachment.as_ref();
+                attachment.map_or(0, |attachment| (attachment.workspace >> shift) as u32)
+            }
         };
         [uniform; 32]
     }

@@ -16,17 +16,26 @@ pub type TooLarge = String;
 /// The width of all banks of shared memory together.
 const BANK_BYTES: u32 = 128;
 
+/// How a module fits into a whole program.
+pub struct Placement<'p> {
+    /// Whether a file is the program's own, and not a library's header.
+    pub own: &'p dyn Fn(&str) -> bool,
+    /// Gives a variable its buffer, if there is room.
+    pub slot: &'p mut dyn FnMut(&Variable) -> Option<usize>,
+}
+
 pub struct Linker<'a> {
+    placement: Option<Placement<'a>>,
     pub program: Program,
     pub declarations: Declarations<'a>,
     /// The address of each variable and function of the module.
     pub symbols: HashMap<&'a str, u64>,
     /// The functions that wrap a compare-and-swap.
     pub swaps: HashSet<usize>,
-    /// The number and name of the file that the kernels are in.
-    main_file: Option<(u32, String)>,
+    /// The files whose lines findings and counts name, by number.
+    own_files: HashMap<u32, String>,
     literals: HashMap<u32, Register>,
-    lines: HashMap<u32, Line>,
+    lines: HashMap<(u32, u32), Line>,
     opcodes: HashMap<&'a str, u32>,
     /// The bytes of static shared arrays so far in the scope being read.
     pub shared_end: u32,
@@ -35,16 +44,28 @@ pub struct Linker<'a> {
 }
 
 /// Decodes a module.
-pub fn link(source: &Source) -> Result<Program, TooLarge> {
+pub fn link<'a>(
+    source: &Source<'a>,
+    placement: Option<Placement<'a>>,
+) -> Result<Program, TooLarge> {
+    let own_files = match &placement {
+        Some(Placement { own, .. }) => {
+            let files = source.files.clone().into_iter();
+            files.filter(|(_, name)| own(name)).collect()
+        }
+        None => main_file(source).into_iter().collect(),
+    };
     let mut linker = Linker {
         program: Program {
+            is_linked: placement.is_some(),
             sites: vec![None],
             ..Program::default()
         },
         declarations: debug::declarations(source),
         symbols: HashMap::new(),
         swaps: HashSet::new(),
-        main_file: main_file(source),
+        own_files,
+        placement,
         literals: HashMap::new(),
         lines: HashMap::new(),
         opcodes: HashMap::new(),
@@ -70,8 +91,7 @@ pub fn link(source: &Source) -> Result<Program, TooLarge> {
     let fixed = [Arc::default(), Arc::new(reserved)];
     linker.program.shared.extend(fixed.map(|array| Variable {
         array,
-        initial: Vec::new(),
-        phase: 0,
+        ..Variable::default()
     }));
     linker.symbols.insert(
         "%reserved_smem_offset_1",
@@ -99,10 +119,11 @@ pub fn link(source: &Source) -> Result<Program, TooLarge> {
         linker.program.functions.push(function);
     }
     let variables = linker.program.variables.iter();
-    if variables
-        .map(|variable| u64::from(variable.array.bytes))
-        .sum::<u64>()
-        > MEMORY_LIMIT as u64
+    if !linker.program.is_linked
+        && variables
+            .map(|variable| u64::from(variable.array.bytes))
+            .sum::<u64>()
+            > MEMORY_LIMIT as u64
     {
         return Err(format!("{} MiB of variables", MEMORY_LIMIT >> 20));
     }
@@ -136,7 +157,8 @@ impl<'a> Linker<'a> {
         let mut entry = Variable {
             array,
             initial,
-            phase: 0,
+            symbol: variable.name.to_owned(),
+            ..Variable::default()
         };
         let (area, table, limit) = match space {
             Space::Shared => (
@@ -163,7 +185,13 @@ impl<'a> Linker<'a> {
         if table.len() == limit {
             return Err(format!("{limit} arrays in one kind of memory"));
         }
-        let address = address::base(area, table.len()) + u64::from(entry.phase);
+        entry.index = match &mut self.placement {
+            Some(placement) if space != Space::Shared => {
+                (placement.slot)(&entry).ok_or("its memory, with its variables")?
+            }
+            _ => table.len(),
+        };
+        let address = address::base(area, entry.index) + u64::from(entry.phase);
         table.push(entry);
         Ok(address)
     }
@@ -197,7 +225,10 @@ impl<'a> Linker<'a> {
         else {
             return;
         };
-        let initial = &mut self.program.variables[index].initial;
+        let mut variables = self.program.variables.iter_mut();
+        let Some(Variable { initial, .. }) = variables.find(|known| known.index == index) else {
+            return;
+        };
         for (&position, symbol) in &variable.initial.symbols {
             let place = initial
                 .get_mut(position..)
@@ -218,18 +249,16 @@ impl<'a> Linker<'a> {
         })
     }
 
-    /// The given line, if it is in the main file.
+    /// The given line, if it is in one of the program's own files.
     pub fn line(&mut self, file: u32, line: u32) -> Line {
-        match &self.main_file {
-            Some((main, name)) if *main == file && line > 0 => {
-                *self.lines.entry(line).or_insert_with(|| {
-                    self.program.sites.push(Some(Site {
-                        file: name.clone(),
-                        line,
-                    }));
-                    self.program.sites.len() as Line - 1
-                })
-            }
+        match self.own_files.get(&file) {
+            Some(name) if line > 0 => *self.lines.entry((file, line)).or_insert_with(|| {
+                self.program.sites.push(Some(Site {
+                    file: name.clone(),
+                    line,
+                }));
+                self.program.sites.len() as Line - 1
+            }),
             _ => NO_LINE,
         }
     }

@@ -18,12 +18,12 @@ mod registers;
 mod speculation;
 mod tensor;
 
-pub use link::link;
+pub use link::{Placement, link};
 pub use op::*;
 
 use crate::Site;
 use crate::lanes::Row;
-use crate::memory::Array;
+use crate::memory::{Array, Store};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -65,6 +65,8 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// The `__device__` and `__constant__` variables.
     pub variables: Vec<Variable>,
+    /// Whether those are buffers of the machine that it was linked into.
+    pub is_linked: bool,
     /// The shared arrays. The first is the dynamic one, which all `extern` arrays name.
     pub shared: Vec<Variable>,
     pub literals: Vec<Row>,
@@ -95,12 +97,28 @@ impl Program {
 }
 
 /// A variable outside the frames.
+#[derive(Default)]
 pub struct Variable {
+    /// Its name in the PTX.
+    pub symbol: String,
+    /// The index in its address.
+    pub index: usize,
     pub array: Arc<Array>,
     /// Its first bytes; the rest are zero.
     pub initial: Vec<u8>,
     /// What its address is modulo the width of the banks, had the arrays been packed as on a GPU.
     pub phase: u32,
+}
+
+impl Variable {
+    /// Its contents before the first launch.
+    pub fn store(&self) -> Store {
+        let mut store = Store::new(self.array.clone());
+        let bytes = store.overwrite(0..self.array.bytes as usize);
+        bytes.fill(0);
+        bytes[..self.initial.len()].copy_from_slice(&self.initial);
+        store
+    }
 }
 
 /// An array in a frame.

@@ -83,6 +83,8 @@ pub enum Special {
     DynamicSharedBytes,
     Clock,
     ActiveMask,
+    /// The address that `grid.sync()` works at, shifted right by this many bits.
+    Workspace(u32),
     /// A function of the lane's number.
     OfLane(fn(u32) -> u32),
 }

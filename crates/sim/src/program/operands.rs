@@ -217,7 +217,8 @@ fn special(name: &str) -> Option<Special> {
         "%nwarpid" => Special::OfLane(|_| 64),
         "%nsmid" => Special::OfLane(|_| MULTIPROCESSORS),
         // The driver sets these only for a cooperative launch.
-        "%envreg1" | "%envreg2" => Special::OfLane(|_| 0),
+        "%envreg1" => Special::Workspace(32),
+        "%envreg2" => Special::Workspace(0),
         _ => return None,
     })
 }
