@@ -138,6 +138,26 @@ fn every_include_exists_and_every_page_is_used() {
     assert_none(&faults);
 }
 
+/// A picture shrinks with the page. A phone leaves it 359 px, of which 1/32 is 11 px.
+#[test]
+fn the_text_of_every_picture_can_be_read_on_a_phone() {
+    let mut faults = Vec::new();
+    for (page, text) in pages() {
+        for file in captured(r"<figure>\s*\{\{#include +(\S+\.svg) *\}\}", &text) {
+            let svg = read(&page.with_file_name(file));
+            let numbers = |pattern| captured(pattern, &svg).into_iter().flat_map(str::parse);
+            let width: f64 = numbers(r#"viewBox="\S+ \S+ (\S+)"#).next().unwrap();
+            let least = numbers(r#"font-size="([^"]+)""#).reduce(f64::min);
+            // The theme's size holds where a picture names none.
+            if least.unwrap_or(20.0) < width / 32.0 {
+                let (page, needed) = (page.display(), width / 32.0);
+                faults.push(format!("{page}: {file} needs a font-size of {needed}"));
+            }
+        }
+    }
+    assert_none(&faults);
+}
+
 /// Runs a page's commands in a stand-in for a fresh clone. Returns what they said if one broke.
 fn try_commands(script: &str) -> Option<String> {
     let scratch = tempfile::tempdir().unwrap();

@@ -120,9 +120,10 @@ fn stages(record: &Record, rows: &[&Row]) -> String {
     if lines.is_empty() {
         return "`warpbook bench` does not time this stage.\n".to_owned();
     }
+    // A ceiling's name is followed by its figure, which the book gives once, with the setting.
     let mut yardsticks: Vec<&str> = rows
         .iter()
-        .filter_map(|row| row.timing.as_ref()?.share_of.as_deref())
+        .filter_map(|row| row.timing.as_ref()?.share_of.as_ref()?.split(", ").next())
         .collect();
     yardsticks.dedup();
     let share =

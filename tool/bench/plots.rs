@@ -12,8 +12,8 @@ use warpbook_course::{Chapter, Timing, ceiling::Ceiling, present::figure};
 use super::{Page, record::Record};
 
 const WIDTH: u32 = 640;
-/// The SVG's sizes come out a fifth smaller than this.
-const FONT: (&str, u32) = ("sans-serif", 19);
+/// The SVG's sizes come out a fifth smaller than this: 1/32 of the width, which a phone can show.
+const FONT: (&str, u32) = ("sans-serif", 25);
 /// Colours that show on both a light and a dark page. Black becomes the page's text colour.
 const OURS: RGBColor = RGBColor(58, 134, 200);
 const BASELINE: RGBColor = RGBColor(140, 140, 140);
@@ -35,6 +35,8 @@ fn inline_svg(
     draw(&SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area())?;
     let size = format!(r#"width="{WIDTH}" height="{height}""#);
     let svg = svg.replacen(&size, &format!(r#"role="img" aria-label="{label}""#), 1);
+    // The book brings its own font, so the labels take the same room on every machine.
+    let svg = svg.replace(r#" font-family="sans-serif""#, "");
     // A blank line would end the HTML block in Markdown.
     let svg = svg.replace("#000000", "currentColor").replace("\n\n", "\n");
     Ok((format!("{name}.svg"), svg))
@@ -45,9 +47,9 @@ fn text_at(side: HPos) -> TextStyle<'static> {
 }
 
 fn bars(record: &Record, chapter: &Chapter) -> Result<Page> {
-    const ROW: i32 = 30;
+    const ROW: i32 = 34;
     const LEFT: i32 = 150;
-    const LONGEST: f64 = 330.0;
+    const LONGEST: f64 = 290.0;
     let rows = record.rows(chapter.name).iter();
     let mut timed: Vec<_> = rows
         .filter_map(|row| Some((row, row.timing.as_ref()?)))
@@ -125,13 +127,13 @@ fn roofline(record: &Record) -> Result<Page> {
     inline_svg(
         "roofline",
         "The first and last stages of three chapters under the card's roofline",
-        420,
+        480,
         |area| {
             let mut chart = ChartBuilder::on(area)
                 .margin(12)
                 .margin_right(30)
-                .x_label_area_size(50)
-                .y_label_area_size(75)
+                .x_label_area_size(62)
+                .y_label_area_size(82)
                 .build_cartesian_2d(
                     (narrowest..widest).log_scale(),
                     (peak / 3e4..peak * 4.0).log_scale(),
@@ -168,7 +170,7 @@ fn roofline(record: &Record) -> Result<Page> {
                 });
                 chart.draw_series(points.map(|(point, stage)| {
                     // Clear of the roof, on whichever side of it the point lies.
-                    let shift = if point.1 > peak { -8 } else { 8 };
+                    let shift = if point.1 > peak { -12 } else { 12 };
                     EmptyElement::at(point)
                         + Circle::new((0, 0), 5, OURS.filled())
                         + Text::new(format!("{name} {stage}"), (9, shift), text_at(HPos::Left))
