@@ -97,22 +97,23 @@ fn nvrtc(found: warpbook_device::Result<Option<Compiler>>) -> Health {
 }
 
 fn driver() -> Health {
-    match (gpu_count(), driver_version()) {
-        (Ok(cards), Some(version)) => Health::Fine(format!(
+    let cure = match driver_version() {
+        Some(_) => "See what `nvidia-smi` says, and whether CUDA_VISIBLE_DEVICES hides your card",
+        None => {
+            "An NVIDIA card needs its driver, version 525 or later (under WSL, on the Windows side)"
+        }
+    };
+    let version = driver_version().unwrap_or_default();
+    match gpu_count() {
+        Ok(cards) => Health::Fine(format!(
             "CUDA {}.{}, {}",
             version / 1000,
             version % 1000 / 10,
             text::count(cards as usize, "card")
         )),
-        (Err(cause), Some(_)) => Health::Absent(format!(
-            "{cause}. Kernels run on the simulator, untimed. See what `nvidia-smi` says, and \
-             whether CUDA_VISIBLE_DEVICES hides your card"
+        Err(cause) => Health::Absent(format!(
+            "{cause}. Kernels run on the simulator, untimed. {cure}"
         )),
-        (_, None) => Health::Absent(
-            "kernels run on the simulator, untimed. If you have an NVIDIA card, install its \
-             driver, version 525 or later (under WSL, on the Windows side)"
-                .to_owned(),
-        ),
     }
 }
 
@@ -125,6 +126,9 @@ fn device(id: DeviceId, compiler: &Option<Compiler>) -> Result<String> {
     );
     if !it.is_simulator() {
         summary = format!("{}, {summary}, {} GiB", it.name, it.memory >> 30);
+    }
+    if it.has_time_limit() {
+        summary += "; its driver ends a kernel after about 2 s";
     }
     let Some(compiler) = compiler else {
         return Ok(summary);
@@ -146,13 +150,16 @@ fn device(id: DeviceId, compiler: &Option<Compiler>) -> Result<String> {
 }
 
 fn cublas() -> Health {
-    match Blas::is_present() {
-        true => Health::Fine("found".to_owned()),
-        false => Health::Absent(
-            "needed only for matmul's `cublas` row, on a GPU. Install the CUDA toolkit, and put \
-             its libraries on LD_LIBRARY_PATH (PATH on Windows)"
-                .to_owned(),
-        ),
+    const PURPOSE: &str = "needed only for matmul's `cublas` row, on a GPU";
+    if !Blas::is_present() {
+        return Health::Absent(format!(
+            "{PURPOSE}. Install the CUDA toolkit, and put its libraries on LD_LIBRARY_PATH (PATH \
+             on Windows)"
+        ));
+    }
+    match Device::open(DeviceId::Gpu(0)).map(|gpu| Blas::new(&gpu)) {
+        Ok(Err(cause)) => Health::Absent(format!("{cause}. It is {PURPOSE}")),
+        _ => Health::Fine("found".to_owned()),
     }
 }
 

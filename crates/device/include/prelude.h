@@ -53,8 +53,8 @@ typedef unsigned uint;
 #define DBL_MAX 1.7976931348623157e+308
 #define DBL_MIN 2.2250738585072014e-308
 #define DBL_EPSILON 2.2204460492503131e-16
-#define INFINITY __builtin_bit_cast(float, 0x7f800000)
-#define NAN __builtin_bit_cast(float, 0x7fffffff)
+#define INFINITY (1.0f / 0.0f)
+#define NAN (-(0.0f / 0.0f))
 #define HUGE_VALF INFINITY
 #define HUGE_VAL double(INFINITY)
 #define M_E 2.71828182845904523536

@@ -13,6 +13,7 @@ mod error;
 #[allow(unsafe_code, reason = "this module is the boundary to the CUDA driver")]
 mod gpu;
 mod launch;
+mod library;
 mod monitor;
 mod properties;
 mod simulated;

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Target;
+use crate::{Target, gpu};
 
 /// The simulator, or a GPU by its CUDA ordinal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,6 +80,12 @@ impl Properties {
     /// Whether this is the simulator.
     pub fn is_simulator(&self) -> bool {
         self.id == DeviceId::Simulator
+    }
+
+    /// Whether the driver ends a kernel after about 2 s, as it does on a card that drives a
+    /// display: `cudaDevAttrKernelExecTimeout`.
+    pub fn has_time_limit(&self) -> bool {
+        matches!(self.id, DeviceId::Gpu(ordinal) if gpu::has_time_limit(ordinal).unwrap_or(false))
     }
 
     /// What to compile for, to run here.

@@ -7,7 +7,10 @@ use std::{
 };
 
 use super::{Compiler, nvrtc::Nvrtc, wheel::Wheel};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    library::{self, within},
+};
 
 /// Names NVRTC's library or its folder. The value `pinned` passes over an installed copy.
 const SETTING: &str = "WARPBOOK_NVRTC";
@@ -28,15 +31,6 @@ fn inspect(library: &Path) -> Result<Compiler> {
     })
 }
 
-/// The library's file in a toolkit or a plain folder.
-fn within(folder: &Path) -> Option<PathBuf> {
-    let folders = ["", "lib64", "lib", "bin", "bin/x64"].map(|inner| folder.join(inner));
-    let mut files = folders
-        .iter()
-        .flat_map(|at| NAMES.map(|name| at.join(name)));
-    files.find(|file| file.is_file())
-}
-
 fn wants_pinned() -> bool {
     env::var_os(SETTING).is_some_and(|value| value == "pinned")
 }
@@ -53,7 +47,7 @@ pub(super) fn configured() -> Result<Option<Compiler>> {
             NAMES[1]
         ))
     };
-    let library = within(&path).or_else(|| path.is_file().then(|| path.clone()));
+    let library = within(&path, &NAMES).or_else(|| path.is_file().then(|| path.clone()));
     let library = library.ok_or_else(|| unusable("NVRTC is not there".to_owned()))?;
     let library = std::path::absolute(library).map_err(|error| unusable(error.to_string()))?;
     let compiler = inspect(&library).map_err(|error| unusable(format!("we {error}")))?;
@@ -69,14 +63,7 @@ fn search() -> Option<Compiler> {
     if wants_pinned() {
         return None;
     }
-    let toolkits = ["CUDA_HOME", "CUDA_PATH"]
-        .into_iter()
-        .filter_map(env::var_os);
-    let toolkits = toolkits
-        .map(PathBuf::from)
-        .chain(["/usr/local/cuda".into()]);
-    let libraries = toolkits.filter_map(|toolkit| within(&toolkit));
-    let mut libraries = libraries.chain(NAMES.map(PathBuf::from));
+    let mut libraries = library::candidates(&NAMES).into_iter();
     libraries.find_map(|library| inspect(&library).ok())
 }
 
@@ -110,7 +97,7 @@ pub(super) fn pinned() -> Result<Compiler> {
         ))
     })?;
     let library =
-        within(&folder.join("nvidia/cuda_nvrtc")).unwrap_or_else(|| folder.join(NAMES[1]));
+        within(&folder.join("nvidia/cuda_nvrtc"), &NAMES).unwrap_or_else(|| folder.join(NAMES[1]));
     inspect(&library).map_err(|error| {
         Error::Setup(format!(
             "{error}. Delete {} to fetch it again",

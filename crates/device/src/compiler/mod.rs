@@ -1,5 +1,6 @@
 //! CUDA C++ to PTX or to a cubin, with NVIDIA's run-time compiler NVRTC.
 
+mod download;
 mod headers;
 mod locate;
 #[allow(unsafe_code, reason = "this module is the boundary to NVRTC")]

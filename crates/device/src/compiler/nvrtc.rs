@@ -9,7 +9,7 @@ use std::{
 use libloading::Library;
 
 use super::{Compiled, Rejection, Request, Symbol, Target, headers::Header};
-use crate::{Error, Result};
+use crate::{Error, Result, library};
 
 type Handle = *mut c_void;
 type Text = *const c_char;
@@ -28,12 +28,12 @@ macro_rules! call {
     };
 }
 
-/// The loaded library. It is never unloaded, since it leaves exit handlers behind.
+/// The loaded library.
 pub(super) struct Nvrtc(&'static Library);
 
 impl Nvrtc {
     pub(super) fn load(path: &Path) -> Result<Self> {
-        let nvrtc = Self(open(path)?);
+        let nvrtc = Self(library::load(path)?);
         // NVRTC asks for its built-ins by bare name in the middle of a compile. Loading them now
         // makes that work from any folder, and after the process has given up opening files.
         let (major, minor) = nvrtc.version()?;
@@ -42,7 +42,7 @@ impl Nvrtc {
         } else {
             format!("libnvrtc-builtins.so.{major}.{minor}")
         };
-        open(&path.with_file_name(builtins))?;
+        library::load(&path.with_file_name(builtins))?;
         Ok(nvrtc)
     }
 
@@ -124,15 +124,6 @@ impl Nvrtc {
             log,
         }))
     }
-}
-
-fn open(path: &Path) -> Result<&'static Library> {
-    // SAFETY: the file is NVIDIA's library, or one that the user named as such.
-    let library = unsafe { Library::new(path) }.map_err(|error| {
-        let cause = std::error::Error::source(&error).unwrap_or(&error);
-        Error::Setup(format!("cannot load {}: {cause}", path.display()))
-    })?;
-    Ok(Box::leak(Box::new(library)))
 }
 
 fn check(status: c_int) -> Result<()> {

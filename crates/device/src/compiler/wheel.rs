@@ -3,21 +3,14 @@
 use std::{
     env,
     fs::{self, File},
-    io::{self, Read, Seek, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
 };
 
-use indicatif::{ProgressBar, ProgressStyle};
-use sha2::{Digest, Sha256};
-use ureq::tls::{RootCerts, TlsConfig};
-
+use super::download::download;
 use crate::{Error, Result};
 
 const LICENCE: &str = "the NVIDIA CUDA Toolkit licence, https://docs.nvidia.com/cuda/eula/";
-const PATIENCE: Duration = Duration::from_secs(20);
-const LARGEST_DOWNLOAD: u64 = 256 << 20;
 
 /// A pinned zip archive.
 pub(super) struct Wheel {
@@ -40,7 +33,7 @@ fn cache() -> Result<PathBuf> {
 
 impl Wheel {
     pub(super) fn is_cached(&self) -> bool {
-        cache().is_ok_and(|cache| cache.join(&self.name).is_dir())
+        cache().is_ok_and(|cache| is_whole(&cache.join(&self.name)))
     }
 
     /// The folder that holds the unpacked archive.
@@ -50,7 +43,7 @@ impl Wheel {
 
     fn fetch_into(&self, cache: &Path) -> Result<PathBuf> {
         let folder = cache.join(&self.name);
-        if folder.is_dir() {
+        if is_whole(&folder) {
             return Ok(folder);
         }
         let unwritable = Error::during(format!(
@@ -62,69 +55,70 @@ impl Wheel {
         fs::create_dir_all(cache).map_err(&unwritable)?;
         let lock = File::create(cache.join("lock")).map_err(&unwritable)?;
         lock.lock().map_err(&unwritable)?;
-        if folder.is_dir() {
+        if is_whole(&folder) {
             return Ok(folder);
         }
 
+        let occasion = match folder.exists() {
+            true => "to replace an incomplete copy",
+            false => "once",
+        };
         let _ = writeln!(
             io::stderr(),
-            "Fetching {}, once, into {}.\nIt is NVIDIA's software, under {LICENCE}",
+            "Fetching {}, {occasion}, into {}.\nIt is NVIDIA's software, under {LICENCE}",
             self.purpose,
             folder.display()
         );
         let mut archive = tempfile::tempfile_in(cache).map_err(&unwritable)?;
-        (self.download(&mut archive)).map_err(Error::during(format!("download {}", self.name)))?;
+        download(&self.url, &self.sha256, &mut archive)
+            .map_err(Error::during(format!("download {}", self.name)))?;
         let partial = cache.join("partial");
         unpack(archive, &partial).map_err(&unwritable)?;
+        remove(&folder).map_err(&unwritable)?;
         fs::rename(&partial, &folder).map_err(&unwritable)?;
         Ok(folder)
     }
+}
 
-    fn download(&self, archive: &mut File) -> io::Result<()> {
-        #[allow(deprecated, reason = "the file is public and checked by its hash")]
-        let ciphers = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(ciphers));
-        let agent = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .timeout_resolve(Some(PATIENCE))
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(3 * PATIENCE));
-        let response = agent.build().new_agent().get(&self.url).call();
-        let body = response.map_err(ureq::Error::into_io)?.into_body();
+/// The `.alt` libraries are a second build of NVRTC, which would double the size.
+fn is_wanted(file: &str) -> bool {
+    !file.contains(".alt.")
+}
 
-        let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
-        let bar = ProgressBar::new(body.content_length().unwrap_or(0))
-            .with_style(style.map_err(io::Error::other)?);
-        io::copy(
-            &mut bar.wrap_read(body.into_reader().take(LARGEST_DOWNLOAD)),
-            archive,
-        )?;
-        bar.finish_and_clear();
+/// Whether the folder has every file that the wheel's own `RECORD` lists, at its full length. We
+/// write a folder whole, but people copy caches, and clusters purge old files.
+fn is_whole(folder: &Path) -> bool {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut records = entries.map(|entry| entry.path().join("RECORD"));
+    let mut reader = csv::ReaderBuilder::new();
+    let reader = reader.has_headers(false);
+    let Some(mut record) = records.find_map(|path| reader.from_path(path).ok()) else {
+        return false;
+    };
+    let files: Vec<(String, String, Option<u64>)> = record
+        .deserialize()
+        .collect::<Result<_, _>>()
+        .unwrap_or_default();
+    let is_there = |(file, _, length): &(String, String, Option<u64>)| {
+        let found = folder.join(file).metadata();
+        !is_wanted(file) || found.is_ok_and(|it| length.is_none_or(|length| length == it.len()))
+    };
+    !files.is_empty() && files.iter().all(is_there)
+}
 
-        let mut hash = Sha256::new();
-        archive.rewind()?;
-        io::copy(archive, &mut hash)?;
-        let found = format!("{:x}", hash.finalize());
-        if found != self.sha256 {
-            let expected = &self.sha256;
-            let message = format!("its SHA-256 is {found}, not {expected}, so it was discarded");
-            return Err(io::Error::other(message));
-        }
-        Ok(())
+fn remove(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
     }
 }
 
 fn unpack(archive: File, folder: &Path) -> io::Result<()> {
-    if folder.exists() {
-        fs::remove_dir_all(folder)?;
-    }
+    remove(folder)?;
     let mut archive = zip::ZipArchive::new(io::BufReader::new(archive))?;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
-        // The `.alt` libraries are a second build of NVRTC, which would double the size.
-        let wanted = entry.is_file() && !entry.name().contains(".alt.");
+        let wanted = entry.is_file() && is_wanted(entry.name());
         if let Some(name) = entry.enclosed_name().filter(|_| wanted) {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap_or(folder))?;
@@ -138,16 +132,27 @@ fn unpack(archive: File, folder: &Path) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use std::{io::Cursor, net::TcpListener, thread};
+    use std::{
+        io::{Cursor, Read},
+        net::TcpListener,
+        thread,
+    };
+
+    use sha2::{Digest, Sha256};
 
     use super::*;
 
     fn archive() -> Vec<u8> {
         let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        for name in ["lib/a.so", "lib/a.alt.so"] {
+        let record = "lib/a.so,,4\nlib/a.alt.so,,4\na.dist-info/RECORD,,\n";
+        for (name, text) in [
+            ("lib/a.so", "code"),
+            ("lib/a.alt.so", "code"),
+            ("a.dist-info/RECORD", record),
+        ] {
             zip.start_file(name, zip::write::SimpleFileOptions::default())
                 .unwrap();
-            zip.write_all(b"code").unwrap();
+            zip.write_all(text.as_bytes()).unwrap();
         }
         zip.finish().unwrap().into_inner()
     }
@@ -190,6 +195,23 @@ mod tests {
                 });
             }
         });
+    }
+
+    #[test]
+    fn a_copy_with_a_cut_or_purged_file_is_fetched_again() {
+        let (cache, wheel) = (tempfile::tempdir().unwrap(), served(vec![archive(); 4]));
+        let folder = wheel.fetch_into(cache.path()).unwrap();
+        let (library, record) = (folder.join("lib/a.so"), folder.join("a.dist-info/RECORD"));
+        let damages: [&dyn Fn() -> io::Result<()>; 3] = [
+            &|| fs::write(&library, "co"),
+            &|| fs::remove_file(&library),
+            &|| fs::write(&record, "").and(fs::write(&library, "")),
+        ];
+        for damage in damages {
+            damage().unwrap();
+            wheel.fetch_into(cache.path()).unwrap();
+            assert_eq!(fs::read(&library).unwrap(), b"code");
+        }
     }
 
     #[test]

@@ -15,7 +15,7 @@ use cudarc::driver::{
 };
 
 pub use blas::Blas;
-pub(crate) use discovery::describe;
+pub(crate) use discovery::{describe, has_time_limit};
 pub use discovery::{driver_version, gpu_count};
 pub(crate) use module::Function;
 pub(crate) use ordering::{Event, Graph};
