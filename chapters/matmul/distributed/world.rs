@@ -1,6 +1,6 @@
 //! The life of an MPI job. Rank 0 runs the chapter as usual and prints; the others take its orders.
 
-use std::{io::Write, mem::ManuallyDrop, process::ExitCode, thread, time::Duration};
+use std::{env, io::Write, mem::ManuallyDrop, process::ExitCode, thread, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use mpi::{
@@ -48,6 +48,9 @@ pub fn among_ranks(
     // A panic must end the process, and so the job, and not wait for the others in `MPI_Finalize`.
     let universe = ManuallyDrop::new(universe);
     let world = universe.world();
+    if world.size() == 1 {
+        must_be_alone()?;
+    }
 
     // ANCHOR: card
     let rank_on_node = world.split_shared(world.rank()).rank() as usize;
@@ -65,6 +68,32 @@ pub fn among_ranks(
     };
     drop(ManuallyDrop::into_inner(universe));
     outcome
+}
+
+/// Refuses a job of one rank that its launcher meant to be one of several. With a launcher that
+/// this MPI cannot talk to, each process would do all of the work and print a table of its own.
+fn must_be_alone() -> Result<()> {
+    // Not `SLURM_NTASKS`, which a job's script has too, even for a command outside `srun`.
+    const SRUN: &str = "give `srun` the option `--mpi=pmix`, or another from `srun --mpi=list`";
+    const MPIRUN: &str = "use the `mpirun` of the MPI that Warpbook was built with";
+    // `srun --pty` gives a shell to the first of its tasks, and a command there is alone.
+    if env::var_os("SLURM_PTY_PORT").is_some() {
+        return Ok(());
+    }
+    for (variable, cure) in [
+        ("OMPI_COMM_WORLD_SIZE", MPIRUN),
+        ("SLURM_STEP_NUM_TASKS", SRUN),
+        ("PMI_SIZE", MPIRUN),
+    ] {
+        let started = env::var(variable).ok().and_then(|it| it.parse().ok());
+        let started: u32 = started.unwrap_or(1);
+        ensure!(
+            started <= 1,
+            "{started} processes were started ({variable}), but MPI has made each a job of its \
+             own; {cure}"
+        );
+    }
+    Ok(())
 }
 
 /// Rank 0's side of the stage. Gives c.

@@ -1,0 +1,89 @@
+//! Other people's libraries, drivers and networks.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::TcpListener,
+    path::Path,
+    process::Command,
+    thread,
+};
+
+use warpbook_device::Compiler;
+
+use crate::support::{Outcome, command, outcome_of};
+
+/// Runs a command line in an empty folder, with these variables.
+fn run_with(line: &str, variables: &[(&str, &str)]) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    outcome_of(command(folder.path(), line).envs(variables.iter().copied()))
+}
+
+/// Builds a shared library from C, with the compiler that Rust links with.
+fn build_library(path: &Path, code: &str) {
+    let source = path.with_extension("c");
+    fs::write(&source, code).unwrap();
+    let mut compiler = Command::new("cc");
+    compiler.args(["-shared", "-fPIC", "-w", "-o"]);
+    assert!(compiler.args([path, &source]).status().unwrap().success());
+}
+
+#[track_caller]
+fn assert_refused(outcome: &Outcome, words: &str) {
+    let Outcome { status, stderr, .. } = outcome;
+    assert!(*status == 2 && stderr.contains(words), "{status}: {stderr}");
+}
+
+#[test]
+fn a_library_that_is_cut_short_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let (whole, mut start) = (Compiler::pinned().unwrap(), vec![0; 1 << 20]);
+    let mut whole = fs::File::open(whole.library()).unwrap();
+    whole.read_exact(&mut start).unwrap();
+    fs::write(folder.path().join("libnvrtc.so.12"), start).unwrap();
+    let setting = [("WARPBOOK_NVRTC", folder.path().to_str().unwrap())];
+    assert_refused(&run_with("basics", &setting), "cut short");
+}
+
+#[test]
+fn the_toolkits_stub_is_no_driver() {
+    let folder = tempfile::tempdir().unwrap();
+    let stub = "int cuDriverGetVersion() { return 34; } int cuInit() { return 34; }";
+    build_library(&folder.path().join("libcuda.so"), stub);
+    let setting = [("LD_LIBRARY_PATH", folder.path().to_str().unwrap())];
+    let outcome = run_with("basics --stage elements", &setting);
+    assert!(outcome.status == 0 && outcome.stdout.contains("on the simulator"));
+    assert_refused(&run_with("basics --device 0", &setting), "stub libcuda");
+}
+
+#[test]
+fn a_download_goes_through_the_proxy_that_curl_would_take() {
+    // A SOCKS proxy that learns where its client wants to go, and hangs up.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("socks5h://{}", listener.local_addr().unwrap());
+    let destinations = thread::spawn(move || {
+        [(); 2].map(|()| {
+            let (mut client, mut request) = (listener.accept().unwrap().0, [0; 300]);
+            assert!(client.read(&mut request).unwrap() > 0);
+            client.write_all(&[5, 0]).unwrap();
+            assert!(client.read(&mut request).unwrap() > 0);
+            String::from_utf8_lossy(&request[5..][..request[4].into()]).into_owned()
+        })
+    });
+    let unused = TcpListener::bind("127.0.0.1:0").unwrap();
+    let unused = format!("socks5h://{}", unused.local_addr().unwrap());
+    let cache = tempfile::tempdir().unwrap();
+    for (all, https) in [(&*proxy, ""), (&*unused, &*proxy)] {
+        let settings = [
+            ("WARPBOOK_CACHE", cache.path().to_str().unwrap()),
+            ("WARPBOOK_NVRTC", "pinned"),
+            ("ALL_PROXY", all),
+            ("HTTPS_PROXY", https),
+            ("https_proxy", ""),
+            ("NO_PROXY", ""),
+        ];
+        let address = proxy.trim_start_matches("socks5h://");
+        assert_refused(&run_with("basics", &settings), address);
+    }
+    assert_eq!(destinations.join().unwrap(), ["files.pythonhosted.org"; 2]);
+}
