@@ -55,7 +55,7 @@ impl Progress {
         let (root, mut damage) = (workbook.root()?, None);
         let path = root.join(FILE);
         let saved = state::load(&path).or_else(|error| -> Result<Saved> {
-            let copy = set_aside(root, FILE)?;
+            let copy = set_aside(root, FILE)?.unwrap_or_else(|| "gone".to_owned());
             let message = format!(
                 "cannot use {FILE}: {error:#}. It is now {copy}, and your progress is worked out \
                  again from your kernels"

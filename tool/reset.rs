@@ -1,9 +1,9 @@
 //! `warpbook reset`: puts a stub back, and keeps the student's file.
 
-use std::{fs, path::Path};
+use std::{fs, io, path::Path};
 
 use anyhow::{Context, Result};
-use warpbook_course::{Source, Workbook, present, write_atomically};
+use warpbook_course::{Draft, Source, Workbook, present};
 
 use crate::{embedded, exercise};
 
@@ -56,24 +56,49 @@ pub fn restore(root: &Path, file: &str, stub: &str) -> Result<String> {
     if holds(root, file, stub) {
         return Ok(format!("{file} is the stub already\n"));
     }
-    let path = root.join(file);
-    let kept = match path.symlink_metadata() {
-        Ok(_) => format!("; the old file is {}", set_aside(root, file)?),
-        Err(_) => String::new(),
-    };
-    write_atomically(&path, stub.as_bytes())?;
+    // The stub is on the disk before the old file moves, so a full disk changes nothing.
+    let draft = Draft::new(&root.join(file), stub.as_bytes())?;
+    let kept = set_aside(root, file)?.map(|copy| format!("; the old file is {copy}"));
+    let kept = kept.unwrap_or_default();
+    (draft.commit()).with_context(|| format!("cannot put the stub in place{kept}"))?;
     Ok(format!("{file} is the stub again{kept}\n"))
 }
 
 /// Moves the workbook's `file` among the backups, under a new number, and gives its new path.
-pub fn set_aside(root: &Path, file: &str) -> Result<String> {
+/// There is none if the file is missing, or if another process has just moved it.
+pub fn set_aside(root: &Path, file: &str) -> Result<Option<String>> {
+    let path = root.join(file);
+    let keep = || -> io::Result<String> {
+        let is_folder = path.symlink_metadata()?.is_dir();
+        let copy = claim_backup(root, file, is_folder)?;
+        let target = root.join(&copy);
+        fs::rename(&path, &target).inspect_err(|_| {
+            let _ = fs::remove_file(&target).or_else(|_| fs::remove_dir(&target));
+        })?;
+        Ok(copy)
+    };
+    match keep() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        kept => (kept.map(Some))
+            .with_context(|| format!("cannot keep {file} in {BACKUPS}, so it stays as it is")),
+    }
+}
+
+/// Makes an empty backup under the first free number. Only one process can make each.
+fn claim_backup(root: &Path, file: &str, is_folder: bool) -> io::Result<String> {
     let name = file.split_once('/').map_or(file, |(_, name)| name);
-    let mut copies = (1u32..).map(|number| format!("{BACKUPS}/{name}.{number}"));
-    let copy = copies.find(|copy| root.join(copy).symlink_metadata().is_err());
-    let copy = copy.context("there are too many backups")?;
-    let target = root.join(&copy);
-    fs::create_dir_all(target.parent().unwrap_or(root))
-        .and_then(|()| fs::rename(root.join(file), &target))
-        .with_context(|| format!("cannot keep {file} as {copy}, so it stays as it is"))?;
-    Ok(copy)
+    fs::create_dir_all(root.join(BACKUPS).join(name).parent().unwrap_or(root))?;
+    let mut number = 0u64;
+    loop {
+        number += 1;
+        let copy = format!("{BACKUPS}/{name}.{number}");
+        let made = match is_folder {
+            true => fs::create_dir(root.join(&copy)),
+            false => fs::File::create_new(root.join(&copy)).map(drop),
+        };
+        match made {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| copy),
+        }
+    }
 }

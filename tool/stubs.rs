@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             true => format!("{file} has no solution\n"),
             false => format!(
                 "{file} has no solution; it is now {}\n",
-                set_aside(root, &file)?
+                set_aside(root, &file)?.as_deref().unwrap_or("gone")
             ),
         };
     }

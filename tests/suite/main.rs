@@ -6,9 +6,12 @@ mod basics;
 mod bench;
 mod book;
 mod cases;
+mod characters;
 mod distributed;
 mod headers;
 mod histogram;
+#[cfg(target_os = "linux")]
+mod installations;
 mod instructions;
 mod interface;
 mod matmul;

@@ -97,7 +97,22 @@ pub fn command(folder: &Path, line: &str) -> Command {
 
 /// Runs a command line, such as `histogram --stage base`, in `folder`.
 pub fn run_in(folder: &Path, line: &str) -> Outcome {
-    let output = command(folder, line).output().unwrap();
+    outcome_of(&mut command(folder, line))
+}
+
+/// Runs a command line in `folder`, in a shell that has first run `setting`, such as a `ulimit`.
+#[cfg(unix)]
+pub fn run_after(folder: &Path, setting: &str, line: &str) -> Outcome {
+    let (inner, mut shell) = (command(folder, line), Command::new("sh"));
+    shell.args(["-c", &format!("{setting}; exec \"$@\""), "sh"]);
+    shell.arg(inner.get_program()).args(inner.get_args());
+    shell.envs(inner.get_envs().filter_map(|(name, it)| Some((name, it?))));
+    outcome_of(shell.current_dir(folder))
+}
+
+/// Runs a command to its end.
+pub fn outcome_of(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
     Outcome {
         status: output.status.code().unwrap(),
         stdout: String::from_utf8(output.stdout).unwrap(),

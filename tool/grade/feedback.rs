@@ -1,9 +1,20 @@
 //! One student's feedback file.
 
+use std::path::{Path, PathBuf};
+
 use anstream::adapter::strip_str;
-use warpbook_course::present::{self, figure, printable};
+use anyhow::Result;
+use warpbook_course::{
+    Source,
+    present::{self, figure, printable},
+    write_atomically,
+};
 
 use super::marks::{Cell, Class, Mark, Student};
+use crate::state;
+
+/// Opens a file's last line, whose digest of the rest tells whether someone has edited it.
+const STAMP: &str = "\nWarpbook's checksum: ";
 
 /// The student's marks, and then the findings of each stage, as plain text.
 pub fn of(class: &Class, student: &Student) -> String {
@@ -60,4 +71,31 @@ fn section(cell: &Cell) -> String {
         "" => String::new(),
         body => format!("\n== {}: {mark}\n\n{body}\n", item.exercise.name),
     }
+}
+
+/// Writes the feedback at `path`, unless that would lose an edit. Then it goes beside that file,
+/// and the result says where. An edited copy of this same feedback is just left alone.
+pub fn write(path: &Path, feedback: &str) -> Result<Option<PathBuf>> {
+    let mut place = path.to_owned();
+    while place.symlink_metadata().is_ok() {
+        let old = Source::read(&place, "").unwrap_or_default().text;
+        let is_untouched = |(body, _): (&str, &str)| old == stamped(body);
+        if old == feedback || old.rsplit_once(STAMP).is_some_and(is_untouched) {
+            break;
+        }
+        if old.contains(&stamp(feedback)) {
+            return Ok((place != path).then_some(place));
+        }
+        place.as_mut_os_string().push(".new");
+    }
+    write_atomically(&place, stamped(feedback).as_bytes())?;
+    Ok((place != path).then_some(place))
+}
+
+fn stamp(feedback: &str) -> String {
+    format!("{STAMP}{:.12}", state::digest(feedback.as_bytes()))
+}
+
+fn stamped(feedback: &str) -> String {
+    format!("{feedback}{}\n", stamp(feedback))
 }

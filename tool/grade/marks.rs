@@ -182,6 +182,10 @@ fn read_one(item: &Item, submission: &Submission) -> (Option<Mark>, Row) {
         ),
         Ok(Some(source)) => (None, with(source)),
         Ok(None) => (Some(Mark::Missing), because(format!("there is no {file}"))),
+        // The disk or its permissions failed, and not the file.
+        Err(error) if error.root_cause().is::<std::io::Error>() => {
+            (Some(Mark::Review), because(format!("{error:#}")))
+        }
         Err(error) => {
             let cure = "hand in the kernel itself, as a plain text file";
             let mut row = Row::default();

@@ -11,7 +11,7 @@ mod timing;
 use std::{fs, num::NonZeroUsize, path::PathBuf};
 
 use anyhow::{Context, Result};
-use warpbook_course::{Session, Settings, present, write_atomically};
+use warpbook_course::{Session, Settings, present};
 use warpbook_device::{Compiler, DeviceId};
 
 use crate::text;
@@ -76,17 +76,31 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         timing::add(&mut class, &gpu);
     }
 
+    let mut unwritten = 0;
     for student in &class.students {
-        let feedback = feedback::of(&class, student);
-        if let Err(error) = write_atomically(&student.submission.feedback, feedback.as_bytes()) {
-            text::warn(&format!("{error:#}"));
+        let path = &student.submission.feedback;
+        match feedback::write(path, &feedback::of(&class, student)) {
+            Ok(None) => {}
+            Ok(Some(beside)) => text::warn(&format!(
+                "{} was edited, and stays as it is; the new feedback is {}",
+                path.display(),
+                beside.display()
+            )),
+            Err(error) => {
+                text::warn(&format!("{error:#}"));
+                unwritten += 1;
+            }
         }
     }
     sheet::warnings(&class).iter().for_each(|it| text::warn(it));
-    let closing = format!(
-        "{}The feedback is in {folder}.\n",
-        sheet::commonest_mistakes(&class)
-    );
+    let closing = sheet::commonest_mistakes(&class)
+        + &match unwritten {
+            0 => format!("The feedback is in {folder}.\n"),
+            _ => {
+                let students = text::count(unwritten, "student");
+                format!("The feedback for {students} could not be written in {folder}.\n")
+            }
+        };
     match arguments {
         Arguments { json: true, .. } => present::print(&sheet::json(&class)?),
         Arguments { csv: true, .. } => {

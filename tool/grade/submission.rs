@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    io::ErrorKind::{NotADirectory, NotFound},
     path::{Path, PathBuf},
 };
 
@@ -22,22 +23,26 @@ pub struct Submission {
 
 /// The submissions in these folders, each once. `feedback` is none, even if a wildcard names it.
 pub fn collect(folders: &[PathBuf], feedback: &Path) -> Result<Vec<Submission>> {
+    let short = |(given, real): &(&Path, PathBuf)| {
+        let name = given.file_name().or(real.file_name()).unwrap_or_default();
+        name.to_string_lossy().into_owned()
+    };
     let mut found: Vec<(&Path, PathBuf)> = Vec::new();
     for folder in folders {
         (folder.symlink_metadata()).with_context(|| format!("cannot find {}", folder.display()))?;
         let real = folder.canonicalize().unwrap_or_else(|_| folder.clone());
         let is_feedback =
             feedback.canonicalize().is_ok_and(|it| it == real) && !real.join("kernels").exists();
-        if !is_feedback && found.iter().all(|(known, _)| known != folder) {
-            found.push((folder, real));
+        // A link under another name is another student, as when partners share their work.
+        let entry = (folder.as_path(), real);
+        let is_same =
+            |known: &(&Path, PathBuf)| known.1 == entry.1 && short(known) == short(&entry);
+        if !is_feedback && !found.iter().any(is_same) {
+            found.push(entry);
         }
     }
     ensure!(!found.is_empty(), "no folder but the feedback's was named");
 
-    let short = |(given, real): &(&Path, PathBuf)| {
-        let name = given.file_name().or(real.file_name()).unwrap_or_default();
-        name.to_string_lossy().into_owned()
-    };
     let names: Vec<String> = found.iter().map(short).collect();
     let mut taken = HashSet::new();
     let submissions = found
@@ -92,7 +97,7 @@ impl Submission {
             _ if inside.any(Path::is_symlink) => {
                 bail!("{file} is behind a link that leads to no file of this submission")
             }
-            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+            Err(error) if !matches!(error.kind(), NotFound | NotADirectory) => {
                 Err(error).with_context(|| format!("cannot read {file}"))
             }
             _ => Ok(None),

@@ -25,7 +25,7 @@ pub fn add(files: &mut Files, settings: &WorkbookSettings) {
             files.insert(path, bytes.into());
             continue;
         }
-        let mut page = Source::decode("", bytes).text;
+        let mut page = for_a_handout(&Source::decode("", bytes).text);
         if !settings.solutions {
             page = without_solutions(&page);
         }
@@ -66,6 +66,23 @@ fn resolve(page: &str, target: &str) -> String {
         }
     }
     parts.join("/")
+}
+
+/// The page without what stands between `<!-- clone -->` and `<!-- /clone -->`, and with what a
+/// `<!-- handout` comment hides from the repository's book. Each mark has a line of its own.
+fn for_a_handout(page: &str) -> String {
+    let (mut kept, mut in_clone, mut in_handout) = (String::new(), false, false);
+    for line in page.split_inclusive('\n') {
+        match line.trim_end() {
+            "<!-- clone -->" => in_clone = true,
+            "<!-- /clone -->" => in_clone = false,
+            "<!-- handout" => in_handout = true,
+            "-->" if in_handout => in_handout = false,
+            _ if in_clone => {}
+            _ => kept += line,
+        }
+    }
+    kept
 }
 
 /// The page without its solution folds, and without a heading that only stood over one.
@@ -153,6 +170,7 @@ fn with_installed_commands(mut page: String) -> String {
         page = page.replace(&format!("{run} -- "), &format!("{name} "));
         page = page.replace(&run, name);
     }
+    page = page.replace("$ cargo build --release\n", "");
     for name in chapters() {
         let built = format!("target/release/{name}");
         page = page

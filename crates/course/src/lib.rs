@@ -6,10 +6,12 @@
 
 mod arguments;
 pub mod ceiling;
+mod characters;
 mod check;
 mod command;
 pub mod compare;
 mod compile;
+mod draft;
 mod experiment;
 mod goal;
 mod measure;
@@ -29,6 +31,7 @@ pub use arguments::{Arguments, Devices, KernelChoice};
 pub use command::{main, run, start};
 pub use compare::Mismatch;
 pub use compile::{Kernels, Rejected};
+pub use draft::{Draft, write_atomically};
 pub use goal::{Attainment, Bound, Goal};
 pub use problem::{Hardware, NoOptions, Problem, Unit, random_values};
 pub use report::{Detail, Finding, KernelTime, Related, Report, Row, Timing, Variant, Verdict};
@@ -39,4 +42,4 @@ pub use source::Source;
 pub use stage::{Chapter, Host, Parameters, Role, Solution, Stage, suggest};
 pub use stopwatch::quantile;
 pub use warpbook_device::{Buffer, Counters, Kind, Profile, Properties, blocks_for, shape};
-pub use workbook::{Mode, Workbook, WorkbookSettings, write_atomically};
+pub use workbook::{Mode, Workbook, WorkbookSettings};

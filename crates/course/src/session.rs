@@ -153,6 +153,7 @@ impl Session {
                     inputs: Inputs::new(self.settings.seed),
                 };
                 check.run(measured.transpose()?.as_deref(), &mut row)?;
+                crate::characters::explain(&mut row);
             }
         }
         Ok(row)

@@ -31,12 +31,9 @@ impl Source {
     /// Only comments can be outside ASCII, so a legacy encoding loses nothing that is compiled.
     pub fn decode(file: impl Into<String>, bytes: &[u8]) -> Self {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         Self {
             file: file.into(),
-            // Some Shift JIS characters end in the byte of a backslash, which at the end of a
-            // comment would swallow the next line.
-            text: text.replace("\u{FFFD}\\\n", "\u{FFFD}\n"),
+            text: text.replace("\r\n", "\n").replace('\r', "\n"),
         }
     }
 
@@ -89,27 +86,45 @@ pub fn without_markers(solution: &str) -> String {
     kept.flat_map(|line| [line, "\n"]).collect()
 }
 
+/// What a stretch of a kernel file is to the compiler.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Piece {
+    /// One character of code.
+    Code,
+    Comment,
+    String,
+}
+
+/// The whole text, cut into pieces.
+pub(crate) fn pieces(mut rest: &str) -> impl Iterator<Item = (Piece, &str)> {
+    std::iter::from_fn(move || {
+        let first = rest.chars().next()?;
+        let (piece, length) = if rest.starts_with("//") {
+            (Piece::Comment, rest.find('\n').unwrap_or(rest.len()))
+        } else if let Some(inside) = rest.strip_prefix("/*") {
+            let end = inside.find("*/");
+            (Piece::Comment, end.map_or(rest.len(), |end| end + 4))
+        } else if first == '"' {
+            (Piece::String, string_length(rest))
+        } else {
+            (Piece::Code, first.len_utf8())
+        };
+        let text;
+        (text, rest) = rest.split_at(length);
+        Some((piece, text))
+    })
+}
+
 /// The text with a space for each comment, and every line still in its place.
 fn without_comments(text: &str) -> String {
-    let (mut code, mut rest) = (String::new(), text);
-    while let Some(first) = rest.chars().next() {
-        let (length, is_comment) = if rest.starts_with("//") {
-            (rest.find('\n').unwrap_or(rest.len()), true)
-        } else if let Some(inside) = rest.strip_prefix("/*") {
-            (inside.find("*/").map_or(rest.len(), |end| end + 4), true)
-        } else if first == '"' {
-            (string_length(rest), false)
-        } else {
-            (first.len_utf8(), false)
-        };
-        let (piece, after) = rest.split_at(length);
-        if is_comment {
+    let mut code = String::new();
+    for (piece, text) in pieces(text) {
+        if piece == Piece::Comment {
             code.push(' ');
-            code.extend(piece.matches('\n'));
+            code.extend(text.matches('\n'));
         } else {
-            code.push_str(piece);
+            code.push_str(text);
         }
-        rest = after;
     }
     code
 }
@@ -154,9 +169,5 @@ mod tests {
         ] {
             assert_eq!(Source::decode("k.cu", &bytes).text, "a\nb");
         }
-        assert_eq!(
-            Source::decode("k.cu", b"// \x95\x5C\r\nb").text,
-            "// \u{FFFD}\nb"
-        );
     }
 }

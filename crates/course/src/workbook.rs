@@ -1,17 +1,18 @@
 //! The folder that a student works in, and its settings.
 
 use std::{
-    env, fmt, fs,
-    io::{self, Write},
+    env, fmt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::{Solution, Source};
+use crate::{Solution, Source, write_atomically};
 
 const SETTINGS_FILE: &str = "warpbook.toml";
+/// What `warpbook init` and `warpbook update` handed out. Only a handout has this file.
+const RECORD: &str = "warpbook.lock";
 const FORMAT: u32 = 1;
 
 /// Where the chapter binaries take their kernels from.
@@ -89,19 +90,9 @@ impl Workbook {
 
     /// The workbook in this folder.
     pub fn open(root: &Path) -> Result<Self> {
-        let path = root.join(SETTINGS_FILE);
-        let settings = match path.exists() {
-            true => read_settings(&path).with_context(|| {
-                format!(
-                    "cannot use {}; mend it or delete it, which leaves your kernels as they are",
-                    path.display()
-                )
-            })?,
-            false => WorkbookSettings::default(),
-        };
         Ok(Self {
             root: Some(root.to_owned()),
-            settings,
+            settings: read_settings(root)?,
         })
     }
 
@@ -162,30 +153,61 @@ impl Workbook {
     }
 }
 
-fn read_settings(path: &Path) -> Result<WorkbookSettings> {
-    let table: toml::Table = Source::read(path, SETTINGS_FILE)?.text.parse()?;
-    match table.get("format").and_then(toml::Value::as_integer) {
-        Some(format) if format == i64::from(FORMAT) => Ok(table.try_into()?),
-        Some(format) => bail!("it has format {format}, and this Warpbook reads format {FORMAT}"),
-        None => bail!("it lacks the line `format = {FORMAT}`"),
+/// The settings in `root`. Where they are silent, a handout stays a handout.
+fn read_settings(root: &Path) -> Result<WorkbookSettings> {
+    let (path, is_handout) = (root.join(SETTINGS_FILE), root.join(RECORD).exists());
+    if !path.exists() {
+        return match is_handout {
+            true => as_handed_out(root).with_context(|| {
+                format!(
+                    "{} is missing, and {RECORD} does not tell what it held; restore it, or make \
+                     it with the two lines `format = {FORMAT}` and `mode = \"exercise\"`",
+                    path.display()
+                )
+            }),
+            false => Ok(WorkbookSettings::default()),
+        };
     }
+    let read = || -> Result<WorkbookSettings> {
+        let mut table: toml::Table = Source::read(&path, SETTINGS_FILE)?.text.parse()?;
+        if is_handout {
+            table
+                .entry("mode")
+                .or_insert(Mode::Exercise.to_string().into());
+        }
+        match table.get("format").and_then(toml::Value::as_integer) {
+            Some(format) if format == i64::from(FORMAT) => Ok(table.try_into()?),
+            Some(format) => {
+                bail!("it has format {format}, and this Warpbook reads format {FORMAT}")
+            }
+            None => bail!("it lacks the line `format = {FORMAT}`"),
+        }
+    };
+    read().with_context(|| {
+        let without = match is_handout {
+            true => "the settings that this workbook was handed out with",
+            false => "solution mode, until you run `warpbook mode exercise`",
+        };
+        format!(
+            "cannot use {}; mend it, or delete it, which leaves your kernels as they are and \
+             gives {without}",
+            path.display()
+        )
+    })
 }
 
-/// Replaces a file so that a reader, or a crash, finds either all of the old or all of the new.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let folder = path
-            .parent()
-            .filter(|it| !it.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // Made like any other file, since a temporary one would be readable by its owner alone.
-        let mut file =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+/// The settings that go with the files that a handout's record lists.
+fn as_handed_out(root: &Path) -> Result<WorkbookSettings> {
+    let record: serde_json::Value = Source::read(&root.join(RECORD), RECORD)?.text.parse()?;
+    let files = record["files"].as_object().context("it lists no files")?;
+    let chapter =
+        |file: &String| Some(file.strip_prefix("kernels/")?.split_once('/')?.0.to_owned());
+    let mut chapters: Vec<String> = files.keys().filter_map(chapter).collect();
+    chapters.dedup();
+    Ok(WorkbookSettings {
+        format: FORMAT,
+        mode: Mode::Exercise,
+        solutions: files.keys().any(|file| file.starts_with("solutions/")),
+        chapters: Some(chapters),
+    })
 }

@@ -2,6 +2,7 @@
 
 mod grade;
 mod handout;
+mod keeping;
 mod student;
 #[cfg(target_os = "linux")]
 mod watch;
@@ -17,6 +18,9 @@ use warpbook_course::write_atomically;
 use crate::support::{Outcome, run_in};
 
 const BASE: &str = "kernels/histogram/01_base.cu";
+/// A shell command after which no file can grow.
+#[cfg(unix)]
+const FULL_DISK: &str = "trap '' XFSZ; ulimit -f 0";
 
 /// A temporary folder to run commands in.
 struct Folder(TempDir);
