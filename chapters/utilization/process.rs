@@ -1,19 +1,17 @@
 //! A worker in a process of its own.
 //!
-//! The parent writes an order on one line, and then an empty line whenever it wants the tally. The
-//! child answers each on its standard error, since a kernel's `printf` goes to standard output.
-//! When its input closes it stops and answers once more, so it cannot outlive the parent.
+//! After the order, each message of the parent asks for the tally. When the parent hangs up or
+//! goes, the child stops and answers once more, so it cannot outlive the parent.
 
-use std::{
-    io::{self, BufRead, BufReader, Write},
-    process::{Child, ChildStderr, Stdio},
-    thread,
-};
+use std::{thread, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use warpbook_course::{Kernels, Parameters, Problem, Run, Source};
-use warpbook_device::{Compiler, Device, DeviceId, child};
+use warpbook_device::{
+    Compiler, Device, DeviceId,
+    child::{self, Child, Parent},
+};
 
 use super::{
     LAYER, host,
@@ -40,83 +38,54 @@ struct Order {
 
 /// The parent's end.
 pub struct Process {
-    child: Child,
-    replies: BufReader<ChildStderr>,
+    /// It answers with its tally, or with none if it has stopped by itself.
+    child: Child<Option<Tally>>,
     index: usize,
 }
 
 impl Process {
     /// Starts a worker on the device of `place`.
     pub fn start(place: &Run, input: &Input, seat: Seat) -> Result<Self> {
-        let order = serde_json::to_string(&Order {
+        let order = Order {
             compiler: place.kernels().compiler().clone(),
             source: place.kernels().source().clone(),
             device: place.properties().id,
             problem: input.problem.clone(),
             seed: input.seed,
             seat,
-        })?;
-        let mut command = child::command(ROLE).context("this program cannot start workers")?;
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped());
-        let mut child = command.spawn().context("cannot start a worker's process")?;
-        let replies = BufReader::new(child.stderr.take().context("a worker has no pipe")?);
-        let process = Self {
-            child,
-            replies,
-            index: seat.index,
         };
-        process.send(&order);
-        Ok(process)
-    }
-
-    fn send(&self, line: &str) {
-        // If the child has gone, its last words say why better than a broken pipe does.
-        let _ = (self.child.stdin.as_ref()).map(|mut input| writeln!(input, "{line}"));
+        let command = child::command(ROLE).context("this program cannot start workers")?;
+        Ok(Self {
+            child: Child::start(command, &order).context("cannot start a worker's process")?,
+            index: seat.index,
+        })
     }
 
     fn reply(&mut self) -> Result<Option<Tally>> {
-        let mut last_words = "it ended without a word".to_owned();
-        for line in (&mut self.replies).lines() {
-            let line = line?;
-            match serde_json::from_str(&line) {
-                Ok(tally) => return Ok(tally),
-                Err(_) => last_words = line,
-            }
-        }
-        let cause = last_words.trim_start_matches("error: ");
-        Err(anyhow!(
-            "the process of worker {} failed: {cause}",
-            self.index
-        ))
+        let reply = self.child.answer(Duration::MAX);
+        reply.with_context(|| format!("the process of worker {} failed", self.index))
     }
 }
 
 impl Worker for Process {
     fn take(&mut self) -> Result<Option<Tally>> {
-        self.send("");
+        self.child.send(&())?;
         self.reply()
     }
 
     fn finish(mut self) -> Result<Tally> {
-        self.child.stdin = None;
+        self.child.hang_up();
         self.reply()?.context("a worker left no tally")
     }
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        // This closes its input first.
-        let _ = self.child.wait();
-    }
+/// The child's side.
+pub fn serve() -> Result<()> {
+    Ok(Parent::serve(work)?)
 }
 
-/// The child's side: one thread works, and this one reports on it.
-pub fn serve() -> Result<()> {
-    let mut lines = io::stdin().lines();
-    let order: Order = serde_json::from_str(&lines.next().context("no order was given")??)?;
+/// One thread works, and this one reports on it.
+fn work(order: Order, mut parent: Parent) -> Result<()> {
     let kernels = Kernels::new(&order.compiler, order.source, &[LAYER]);
     let run = Run::on(
         &Device::open(order.device)?,
@@ -125,18 +94,11 @@ pub fn serve() -> Result<()> {
     )?;
     let input = order.problem.generate(order.seed);
 
-    let reply = |tally: Option<Tally>| -> Result<()> {
-        Ok(writeln!(
-            io::stderr(),
-            "{}",
-            serde_json::to_string(&tally)?
-        )?)
-    };
     thread::scope(|scope| {
         let mut worker = Thread::start(scope, &run, &input, order.seat, host::workers);
-        for _ in lines.map_while(Result::ok) {
-            reply(worker.take()?)?;
+        while let Some(()) = parent.next_order()? {
+            Parent::answer(&worker.take()?)?;
         }
-        reply(Some(worker.finish()?))
+        Ok(Parent::answer(&Some(worker.finish()?))?)
     })
 }

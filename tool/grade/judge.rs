@@ -1,19 +1,16 @@
 //! Checking each kernel in a process of its own, so that not even a crash touches the others.
 
-use std::{
-    io::{self, Read, Seek, Write},
-    num::NonZeroUsize,
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::{num::NonZeroUsize, process::Command, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use wait_timeout::ChildExt;
 use warpbook_course::{Row, Session, Settings, Source};
-use warpbook_device::{Compiler, child};
+use warpbook_device::{
+    Compiler,
+    child::{self, Breakdown, Child, Parent},
+};
 
 use super::marks::Class;
 use crate::exercise;
@@ -66,42 +63,30 @@ pub fn judge_all(class: &mut Class, compiler: &Compiler, jobs: Option<NonZeroUsi
 }
 
 fn ask(mut command: Command, job: &impl Serialize) -> Result<Row> {
-    let (mut question, mut answer) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    question.write_all(&serde_json::to_vec(job)?)?;
-    question.rewind()?;
     // The other checks keep the other cores busy.
-    command.env("RAYON_NUM_THREADS", "1").stderr(Stdio::null());
-    let mut child = command
-        .stdin(question)
-        .stdout(answer.try_clone()?)
-        .spawn()?;
-    let Some(status) = child.wait_timeout(PATIENCE)? else {
-        child.kill()?;
-        child.wait()?;
-        bail!(
-            "Warpbook's check had not ended after {} s",
-            PATIENCE.as_secs()
-        );
-    };
-    ensure!(status.success(), "Warpbook's check broke down ({status})");
-    let mut text = String::new();
-    answer.rewind()?;
-    answer.read_to_string(&mut text)?;
-    serde_json::from_str::<Result<Row, String>>(&text)?.map_err(anyhow::Error::msg)
+    command.env("RAYON_NUM_THREADS", "1");
+    let answer = Child::start(command, job).and_then(|mut child| child.answer(PATIENCE));
+    answer.map_err(|breakdown| match breakdown {
+        Breakdown::Ended { status, .. } => anyhow!("Warpbook's check broke down ({status})"),
+        Breakdown::Silent(time) => {
+            anyhow!("Warpbook's check had not ended after {} s", time.as_secs())
+        }
+        other => other.into(),
+    })
 }
 
-/// The child's side: reads one job from standard input and answers on standard output.
+/// The child's side: checks one job.
 pub fn serve() -> Result<()> {
-    let job: Job = serde_json::from_reader(io::stdin().lock())?;
-    let check = || -> Result<Row> {
+    Ok(Parent::serve(|job: Job, _| -> Result<()> {
         let settings = Settings {
             seed: job.seed,
             ..Settings::default()
         };
-        Session::new(job.compiler, settings)?.check(&exercise::one(&job.stage)?.task(job.source))
-    };
-    let answer = check().map_err(|error| format!("{error:#}"));
-    Ok(io::stdout().write_all(&serde_json::to_vec(&answer)?)?)
+        let task = exercise::one(&job.stage)?.task(job.source);
+        Ok(Parent::answer(
+            &Session::new(job.compiler, settings)?.check(&task)?,
+        )?)
+    })?)
 }
 
 #[cfg(all(test, unix))]

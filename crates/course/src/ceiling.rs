@@ -61,6 +61,7 @@ pub fn measure(ceiling: Ceiling, device: &Device, compiler: &Compiler) -> Result
         budget: 0,
         timing: true,
         trusted: true,
+        screen: None,
     })?;
     let sink = run.unset::<i32>("sink", 1)?;
 

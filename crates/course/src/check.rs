@@ -163,6 +163,7 @@ impl Check<'_> {
             budget,
             timing: false,
             trusted: false,
+            screen: None,
         };
         Attempt::new(case, setup, &self.inputs)
     }

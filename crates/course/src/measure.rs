@@ -7,7 +7,7 @@ use crate::{
     Kernels, Role, Row, Settings, Task, Variant,
     check::Attempt,
     experiment::{Case, Inputs},
-    run::Setup,
+    run::{Screen, Setup},
     stopwatch,
 };
 
@@ -16,6 +16,7 @@ pub(crate) struct Bench<'a> {
     pub compiler: &'a Compiler,
     pub settings: &'a Settings,
     pub inputs: Inputs,
+    pub screen: Option<Screen>,
 }
 
 impl Bench<'_> {
@@ -40,6 +41,7 @@ impl Bench<'_> {
                 budget: u64::MAX,
                 timing,
                 trusted: true,
+                screen: self.screen.clone(),
             };
             Attempt::new(case, setup, inputs)
         };

@@ -38,7 +38,11 @@ pub(crate) struct Setup {
     pub timing: bool,
     /// Whether the kernels have already passed their check on the simulator.
     pub trusted: bool,
+    pub screen: Option<Screen>,
 }
+
+/// Where the lines go that host code shows while it runs.
+pub(crate) type Screen = Arc<dyn Fn(&str) + Send + Sync>;
 
 struct Shared {
     setup: Setup,
@@ -80,6 +84,7 @@ impl Run {
             budget: u64::MAX,
             timing: false,
             trusted: true,
+            screen: None,
         };
         Self::load(
             device.clone(),
@@ -181,7 +186,9 @@ impl Run {
 
     /// Shows these lines under the progress line, in place of the last ones, while a GPU measures.
     pub fn show(&self, lines: &str) {
-        crate::worker::show(lines);
+        if let Some(screen) = &self.shared.setup.screen {
+            screen(lines);
+        }
     }
 
     /// A new array that holds `values`: `cudaMalloc` and `cudaMemcpy`.

@@ -210,6 +210,7 @@ impl Session {
                     compiler: &self.compiler,
                     settings: &self.settings,
                     inputs,
+                    screen: None,
                 };
                 bench.measure(task, &*case, row)?;
                 if let Role::Cpu = task.stage.role {

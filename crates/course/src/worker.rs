@@ -1,34 +1,33 @@
 //! The child process that uses the GPU.
 //!
 //! A kernel's fault ruins its process's context. So a child measures the stages one after another
-//! and writes each row to a file, and after a fault another child goes on with the rest.
+//! and sends back each row, and after a fault another child goes on with the rest.
 
 use std::{
-    env,
-    fs::{self, File},
-    io::{self, Write},
-    path::Path,
-    process::Stdio,
+    process::Command,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use warpbook_device::{Compiler, Device, child};
+use warpbook_device::{
+    Compiler, Device,
+    child::{self, Breakdown, Child, Parent},
+};
 
 use crate::{
     Chapter, Finding, Kind, Parameters, Row, Settings, Source, Task,
     ceiling::{self, Ceiling},
     experiment::Inputs,
     measure::Bench,
+    run::Screen,
     session::measured_case,
 };
 
 /// The child role that [`serve`] plays.
 pub(crate) const ROLE: &str = "gpu";
 
-/// Names the folder in which parent and child exchange files.
-const FOLDER: &str = "WARPBOOK_EXCHANGE";
 /// How long one stage may take on the GPU.
 const PATIENCE: Duration = Duration::from_secs(900);
 
@@ -45,6 +44,15 @@ struct Order {
 pub(crate) struct Measured {
     pub row: Row,
     pub ceiling: Option<f64>,
+}
+
+/// What the child sends.
+#[derive(Serialize, Deserialize)]
+enum News {
+    /// Lines that the running stage's host code has to show.
+    Shown(String),
+    /// The next stage is done.
+    Measured(Box<Measured>),
 }
 
 /// Measures each task on the GPU, starting from its row. `progress` hears which one is running,
@@ -68,35 +76,29 @@ pub(crate) fn measure(
             settings: settings.clone(),
             jobs: sent.collect(),
         };
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        fs::write(folder.path().join("order"), serde_json::to_vec(&order)?)?;
-        let accident = supervise(chapter, settings, folder.path(), &|finished| {
-            let shown = fs::read_to_string(folder.path().join("shown")).unwrap_or_default();
-            (waiting.get(finished)).inspect(|(task, _)| progress(task, &shown));
-        })?;
-
-        let answers = read_answers(folder.path())?;
-        let stuck = waiting.get(answers.len()).zip(accident);
-        for answer in answers {
-            done.push(
-                serde_json::from_str::<Result<Measured, String>>(&answer)?
-                    .map_err(|cause| anyhow!(cause))?,
-            );
-        }
-        if let Some(((task, row), (kind, message))) = stuck {
-            let cure =
-                "try a smaller --size; if that works, look for what only a large size brings about";
-            let mut row = row.clone();
-            row.fail(Finding::new(kind, &task.source.file, 1, message, cure));
-            done.push(Measured { row, ceiling: None });
-        }
-        if settings.once {
+        // `--once` stays in this process: compute-sanitizer can hang on a second one that uses CUDA.
+        let Some(command) = child::command(ROLE).filter(|_| !settings.once) else {
+            work(&[chapter], order, Arc::new(|_| ()), &mut |measured| {
+                done.push(measured);
+                Ok(())
+            })?;
             // There is no child to replace, and the GPU serves this process no more.
             let reason = "an earlier stage faulted, which ends a run with --once";
             done.extend(jobs[done.len()..].iter().map(|(_, row)| Measured {
                 row: row.clone().skip(reason.to_owned()),
                 ceiling: None,
             }));
+            break;
+        };
+        let accident = supervise(command, &order, &mut done, &|finished, shown| {
+            (jobs.get(finished)).inspect(|(task, _)| progress(task, shown));
+        })?;
+        if let Some(((task, row), (kind, message))) = jobs.get(done.len()).zip(accident) {
+            let cure =
+                "try a smaller --size; if that works, look for what only a large size brings about";
+            let mut row = row.clone();
+            row.fail(Finding::new(kind, &task.source.file, 1, message, cure));
+            done.push(Measured { row, ceiling: None });
         }
     }
     Ok(done)
@@ -104,79 +106,57 @@ pub(crate) fn measure(
 
 /// Runs one child to its end. Returns what went wrong, if it crashed or had to be killed.
 fn supervise(
-    chapter: &Chapter,
-    settings: &Settings,
-    folder: &Path,
-    progress: &dyn Fn(usize),
+    command: Command,
+    order: &Order,
+    done: &mut Vec<Measured>,
+    progress: &dyn Fn(usize, &str),
 ) -> Result<Option<(Kind, String)>> {
-    File::create(folder.join("answers"))?;
-    // `--once` stays in this process: compute-sanitizer can hang on a second one that uses CUDA.
-    let Some(mut command) = child::command(ROLE).filter(|_| !settings.once) else {
-        return work(&[chapter], folder).map(|()| None);
-    };
-    // A kernel's printf was shown from the simulator, and must not get into the report. The child
-    // ends when its input closes, so it cannot outlive us.
-    command
-        .env(FOLDER, folder)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null());
-    let mut child = command.spawn().context("cannot start the GPU's process")?;
-    let (mut finished, mut since) = (0, Instant::now());
+    let child = Child::start(command, order).context("cannot start the GPU's process")?;
+    let (mut child, mut shown, mut since) = (child.aloud(), String::new(), Instant::now());
     loop {
-        progress(finished);
-        match child.try_wait()? {
-            Some(status) if status.success() => return Ok(None),
-            Some(status) if status.code() == Some(2) => bail!("the GPU's process could not go on"),
-            Some(status) => {
+        progress(done.len(), &shown);
+        match child.next_answer(PATIENCE.saturating_sub(since.elapsed())) {
+            Ok(Some(News::Shown(lines))) => shown = lines,
+            Ok(Some(News::Measured(measured))) => {
+                done.push(*measured);
+                (shown, since) = (String::new(), Instant::now());
+            }
+            Ok(None) => return Ok(None),
+            Err(Breakdown::Ended { status, .. }) if status.code() == Some(2) => {
+                bail!("the GPU's process could not go on")
+            }
+            Err(Breakdown::Ended { status, .. }) => {
                 let message = format!("the GPU's process ended with {status} during this stage");
                 return Ok(Some((Kind::Unsupported, message)));
             }
-            None if since.elapsed() > PATIENCE => break,
-            None => std::thread::sleep(Duration::from_millis(20)),
+            Err(Breakdown::Silent(_)) => {
+                let message = format!("the GPU had not finished after {} s", PATIENCE.as_secs());
+                return Ok(Some((Kind::Timeout, message)));
+            }
+            Err(other) => return Err(other.into()),
         }
-        let now = read_answers(folder)?.len();
-        if now > finished {
-            (finished, since) = (now, Instant::now());
-        }
-    }
-    child.kill()?;
-    child.wait()?;
-    let message = format!("the GPU had not finished after {} s", PATIENCE.as_secs());
-    Ok(Some((Kind::Timeout, message)))
-}
-
-/// The whole lines that the child has written.
-fn read_answers(folder: &Path) -> Result<Vec<String>> {
-    let bytes = fs::read(folder.join("answers"))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let lines = text
-        .split_inclusive('\n')
-        .filter(|line| line.ends_with('\n'));
-    Ok(lines.map(str::to_owned).collect())
-}
-
-/// Hands the parent some lines to show. Progress is not worth an error.
-pub(crate) fn show(lines: &str) {
-    if let Some(folder) = env::var_os(FOLDER) {
-        let [draft, shown] = ["draft", "shown"].map(|name| Path::new(&folder).join(name));
-        let _ = fs::write(&draft, lines).and_then(|()| fs::rename(draft, shown));
     }
 }
 
 /// The child's side.
 pub(crate) fn serve(chapters: &[&Chapter]) -> Result<()> {
-    std::thread::spawn(|| {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        std::process::exit(2);
-    });
-    work(
-        chapters,
-        Path::new(&env::var_os(FOLDER).context("no order was given")?),
-    )
+    Ok(Parent::serve(|order, parent| {
+        parent.never_outlive()?;
+        // Progress is not worth an error.
+        let show = |lines: &str| drop(Parent::answer(&News::Shown(lines.to_owned())));
+        work(chapters, order, Arc::new(show), &mut |measured| {
+            Ok(Parent::answer(&News::Measured(Box::new(measured)))?)
+        })
+    })?)
 }
 
-fn work(chapters: &[&Chapter], folder: &Path) -> Result<()> {
-    let order: Order = serde_json::from_slice(&fs::read(folder.join("order"))?)?;
+/// Measures the order's jobs, up to the first that faults, and hands over each when it is done.
+fn work(
+    chapters: &[&Chapter],
+    order: Order,
+    screen: Screen,
+    hand_over: &mut dyn FnMut(Measured) -> Result<()>,
+) -> Result<()> {
     let Order {
         compiler, settings, ..
     } = &order;
@@ -188,11 +168,11 @@ fn work(chapters: &[&Chapter], folder: &Path) -> Result<()> {
         compiler,
         settings,
         inputs: Inputs::new(settings.seed),
+        screen: Some(screen),
     };
-    let mut answers = File::options().append(true).open(folder.join("answers"))?;
     let mut ceilings: Vec<(Ceiling, f64)> = Vec::new();
     // Held throughout, since closing the last stream would tear down the card's context.
-    let device = Device::open(settings.devices[0]).map_err(|error| error.to_string());
+    let device = Device::open(settings.devices[0])?;
 
     for (parameters, source, mut row) in order.jobs.clone() {
         let task = Task {
@@ -200,32 +180,18 @@ fn work(chapters: &[&Chapter], folder: &Path) -> Result<()> {
             source,
             parameters,
         };
-        let mut faulted = false;
-        let mut job = || -> Result<Option<f64>> {
-            let device = device.as_ref().map_err(|cause| anyhow!("{cause}"))?;
-            let case = measured_case(&task.stage, settings, device.properties())?;
-            faulted = bench.measure(&task, &*case, &mut row)?;
-            let Some((kind, _)) = task
-                .stage
-                .experiment
-                .ceiling()
-                .filter(|_| row.timing.is_some())
-            else {
-                return Ok(None);
-            };
-            if ceilings.iter().all(|known| known.0 != kind) {
-                ceilings.push((kind, ceiling::measure(kind, device, compiler)?));
-            }
-            Ok(ceilings
-                .iter()
-                .find(|known| known.0 == kind)
-                .map(|known| known.1))
-        };
-        let answer = job()
-            .map(|ceiling| Measured { row, ceiling })
-            .map_err(|error| format!("{error:#}"));
-        answers.write_all(format!("{}\n", serde_json::to_string(&answer)?).as_bytes())?;
-        if faulted || answer.is_err() {
+        let case = measured_case(&task.stage, settings, device.properties())?;
+        let faulted = bench.measure(&task, &*case, &mut row)?;
+        let kind = task.stage.ceiling().filter(|_| row.timing.is_some());
+        if let Some((kind, _)) = kind
+            && ceilings.iter().all(|known| known.0 != kind)
+        {
+            ceilings.push((kind, ceiling::measure(kind, &device, compiler)?));
+        }
+        let known = kind.and_then(|(kind, _)| ceilings.iter().find(|known| known.0 == kind));
+        let ceiling = known.map(|known| known.1);
+        hand_over(Measured { row, ceiling })?;
+        if faulted {
             break;
         }
     }

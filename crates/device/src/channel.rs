@@ -46,12 +46,15 @@ impl<R: Read> Receiver<R> {
 
     /// Waits for the next message. There is none once the other end has closed.
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
+        let line = self.receive_line()?;
+        Ok(line.map(|line| serde_json::from_slice(&line)).transpose()?)
+    }
+
+    /// The next line as it came, where others may write between the messages.
+    pub(crate) fn receive_line(&mut self) -> io::Result<Option<Vec<u8>>> {
         let mut line = Vec::new();
         let mut limited = self.0.by_ref().take(MESSAGE_LIMIT);
-        if limited.read_until(b'\n', &mut line)? == 0 {
-            return Ok(None);
-        }
-        Ok(Some(serde_json::from_slice(&line)?))
+        Ok((limited.read_until(b'\n', &mut line)? > 0).then_some(line))
     }
 
     /// Receives the bulk data that the last message announced.

@@ -4,21 +4,19 @@
 //! `#include` through a macro reads any file. So the child gets a bound on its time and memory,
 //! and loses the right to open files before it sees the source.
 
-use std::{
-    io::{self, BufReader, BufWriter, Seek, Write},
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::{io, process::Command, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use wait_timeout::ChildExt;
 
 use super::{
     Compiled, Compiler, Rejection, Request, Target,
     headers::{self, Header},
     nvrtc::Nvrtc,
 };
-use crate::{Error, Result, child};
+use crate::{
+    Error, Result,
+    child::{self, Breakdown, Child, Parent},
+};
 
 /// The child role that [`serve`] plays.
 pub const ROLE: &str = "compiler";
@@ -77,44 +75,31 @@ pub(super) fn compile(compiler: &Compiler, request: &Request) -> Result<Verdict>
         headers: headers::for_source(compiler, &request.source)?,
     };
     match child::command(ROLE) {
-        Some(command) => supervise(command, &job)
-            .map_err(Error::during("run the compiler"))?
-            .map_err(Error::Setup),
+        Some(command) => supervise(command, &job),
         None => job.run(&Nvrtc::load(&compiler.library)?),
     }
 }
 
-fn supervise(mut command: Command, job: &Job) -> io::Result<Result<Verdict, String>> {
-    let (mut question, mut answer) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    question.write_all(&serde_json::to_vec(job)?)?;
-    question.rewind()?;
-    command.stdin(question).stdout(answer.try_clone()?);
-    let mut child = command.stderr(Stdio::null()).spawn()?;
-    let status = child.wait_timeout(Duration::from_secs(job.seconds() * CLOCK_ALLOWANCE))?;
-    if status.is_none() {
-        child.kill()?;
-        child.wait()?;
-    }
-    if !status.is_some_and(|status| status.success()) {
-        return Ok(Ok(Err(Rejection::Limit(format!(
+fn supervise(command: Command, job: &Job) -> Result<Verdict> {
+    let patience = Duration::from_secs(job.seconds() * CLOCK_ALLOWANCE);
+    match Child::start(command, job).and_then(|mut child| child.answer(patience)) {
+        Ok(verdict) => Ok(verdict),
+        Err(Breakdown::Failed(cause)) => Err(Error::Setup(cause)),
+        Err(Breakdown::Channel(cause)) => Err(Error::during("run the compiler")(cause)),
+        Err(Breakdown::Ended { .. } | Breakdown::Silent(_)) => Ok(Err(Rejection::Limit(format!(
             "did not finish within {} s and {MEMORY_GIB} GiB of memory",
             job.seconds()
-        )))));
+        )))),
     }
-    answer.rewind()?;
-    Ok(serde_json::from_reader(BufReader::new(answer))?)
 }
 
-/// The child's side: reads one job from standard input and answers on standard output.
+/// The child's side: compiles one job.
 pub fn serve() -> io::Result<()> {
-    let job: Job = serde_json::from_reader(io::stdin().lock())?;
-    let answer = Nvrtc::load(&job.compiler.library).and_then(|nvrtc| {
+    Parent::serve(|job: Job, _| {
+        let nvrtc = Nvrtc::load(&job.compiler.library)?;
         confine(job.seconds()).map_err(Error::during("limit the compiler"))?;
-        job.run(&nvrtc)
-    });
-    let mut output = BufWriter::new(io::stdout().lock());
-    serde_json::to_writer(&mut output, &answer.map_err(|error| error.to_string()))?;
-    output.flush()
+        Parent::answer(&job.run(&nvrtc)?).map_err(Error::during("send the compiler's answer"))
+    })
 }
 
 #[cfg(unix)]
