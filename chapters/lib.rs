@@ -6,7 +6,7 @@ pub mod matmul;
 pub mod nbody;
 pub mod utilization;
 
-use warpbook_course::Chapter;
+use warpbook_course::{Chapter, Stage};
 
 /// The chapters, in the order in which to work through them.
 pub static CHAPTERS: &[&Chapter] = &[
@@ -16,3 +16,8 @@ pub static CHAPTERS: &[&Chapter] = &[
     &nbody::CHAPTER,
     &utilization::CHAPTER,
 ];
+
+/// The stages, with the goals of a built-in `goals.toml`.
+fn with_goals<Stages: AsMut<[Stage]>>(stages: Stages, text: &str) -> Stages {
+    warpbook_course::with_goals(stages, text).expect("the tests read every built-in goal")
+}

@@ -134,6 +134,15 @@ impl<O: Operation> Problem for Matrix<O> {
         Ok(Self::with_sides((rows, elements / rows)))
     }
 
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        let Self { rows, columns, .. } = *self;
+        vec![
+            ("rows", rows),
+            ("columns", columns),
+            ("elements", rows * columns),
+        ]
+    }
+
     fn steps(&self) -> u64 {
         (self.rows * self.columns) as u64
     }

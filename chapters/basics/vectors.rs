@@ -51,6 +51,10 @@ impl<const MULTIPLE: usize> Problem for Vectors<MULTIPLE> {
         element_count(size, hardware).map(Self::at_least)
     }
 
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        vec![("elements", self.n)]
+    }
+
     fn steps(&self) -> u64 {
         self.n as u64
     }

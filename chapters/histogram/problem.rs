@@ -107,6 +107,10 @@ impl Problem for Histogram {
         })
     }
 
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        vec![("n", self.n), ("bin_count", self.bin_count)]
+    }
+
     fn steps(&self) -> u64 {
         self.n as u64
     }

@@ -2,7 +2,6 @@
 
 mod answer;
 pub mod distributed;
-mod goals;
 pub(crate) mod host;
 mod problem;
 
@@ -30,47 +29,23 @@ fn stages() -> Vec<Stage> {
             .kernel("split_a(const float* a, Tile* tiles, int m, int k)")
             .kernel("split_b(const float* b, Tile* tiles, int n, int k)")
             .needs(has_tensor_cores)
-            .goal(goals::TENSOR_CORES)
-            .goal(goals::ADDS_OUTSIDE)
     };
-    vec![
+    let stages = vec![
         stage(solution!("matmul/01_naive.cu"), host::naive),
-        stage(solution!("matmul/02_tiled.cu"), host::tiled).goal(goals::sectors_at_most(
-            40.0,
-            "load each value once a block, into a tile, and multiply from the tiles",
-        )),
-        stage(solution!("matmul/03_registers.cu"), host::registers).goal(
-            goals::shared_loads_at_most(
-                16.0,
-                "make p the outer loop, and read each value once for all eight of its products",
-            ),
-        ),
-        stage(solution!("matmul/04_vectors.cu"), host::vectors)
-            .kernel(PAD)
-            .goal(goals::WIDE_LOADS)
-            .goal(goals::shared_loads_at_most(
-                2.5,
-                "read each run of four values as one float4",
-            )),
-        stage(solution!("matmul/05_buffered.cu"), host::vectors)
-            .kernel(PAD)
-            .goal(goals::ONE_BARRIER),
+        stage(solution!("matmul/02_tiled.cu"), host::tiled),
+        stage(solution!("matmul/03_registers.cu"), host::registers),
+        stage(solution!("matmul/04_vectors.cu"), host::vectors).kernel(PAD),
+        stage(solution!("matmul/05_buffered.cu"), host::vectors).kernel(PAD),
         stage(solution!("matmul/06_tuned.cu"), host::tuned)
             .kernel(SMALL)
-            .kernel(PAD)
-            .goal(goals::shared_loads_at_most(
-                1.8,
-                "give a thread 16 x 8 sums, so that six float4s feed 128 products",
-            ))
-            .goal(goals::FEW_CONFLICTS),
+            .kernel(PAD),
         on_tensor_cores(solution!("matmul/07_split.cu"), host::split),
-        on_tensor_cores(solution!("matmul/08_tensor.cu"), host::tensor)
-            .goal(goals::ASYNCHRONOUS)
-            .goal(goals::COPIES_OVERLAP),
+        on_tensor_cores(solution!("matmul/08_tensor.cu"), host::tensor),
         distributed::multi_gpu(),
         distributed::mpi(),
         Stage::library::<Product>("cublas", host::cublas).needs(has_cublas),
-    ]
+    ];
+    crate::with_goals(stages, include_str!("goals.toml"))
 }
 
 fn has_tensor_cores(device: &Properties) -> Result<(), String> {

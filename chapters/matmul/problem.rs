@@ -120,6 +120,10 @@ impl Problem for Product {
         Ok(product)
     }
 
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        ["m", "n", "k"].into_iter().zip(self.sides).collect()
+    }
+
     fn steps(&self) -> u64 {
         // A thin product still takes whole tiles, and their padding must not look like an endless
         // loop. A tiled kernel's warp does about 32 multiply-adds in what counts as one step.

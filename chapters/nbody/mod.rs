@@ -3,7 +3,6 @@
 pub mod compare;
 mod cpu;
 mod force;
-mod goals;
 mod problem;
 pub mod simulation;
 
@@ -37,35 +36,30 @@ fn stages() -> Vec<Stage> {
 /// The stages that work out the field in single precision. [`Force::new`] launches any of them.
 pub fn force_stages() -> Vec<Stage> {
     let stage = Stage::new::<Gravity>;
-    vec![
+    let stages = vec![
         stage(solution!("nbody/01_naive.cu"), force::per_body)
             .kernel(GRAVITY)
             .threads(256),
         stage(solution!("nbody/02_rsqrt.cu"), force::per_body)
             .kernel(GRAVITY)
-            .threads(256)
-            .goal(goals::NO_DIVISION),
+            .threads(256),
         stage(solution!("nbody/03_shared.cu"), force::per_body)
             .kernel(GRAVITY)
             .threads(256)
-            .unroll(16, 1..=32)
-            .goal(goals::FEW_GLOBAL_LOADS),
+            .unroll(16, 1..=32),
         stage(solution!("nbody/04_registers.cu"), force::registers)
             .kernel(GRAVITY)
             .threads(128)
-            .unroll(4, 1..=8)
-            .goal(goals::FEW_SHARED_LOADS),
+            .unroll(4, 1..=8),
         stage(solution!("nbody/05_split.cu"), force::split)
             .kernel(PARTS)
             .kernel(COMBINE)
             .threads(128)
-            .unroll(4, 1..=8)
-            .goal(goals::NO_REPEATED_WORK)
-            .goal(goals::SEVERAL_SLICES),
+            .unroll(4, 1..=8),
         stage(solution!("nbody/06_mutual.cu"), force::mutual)
             .kernel(GRAVITY)
             .threads_among(32, [32, 64, 96, 128])
-            .unroll(12, 1..=16)
-            .goal(goals::EACH_PAIR_ONCE),
-    ]
+            .unroll(12, 1..=16),
+    ];
+    crate::with_goals(stages, include_str!("goals.toml"))
 }

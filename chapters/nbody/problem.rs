@@ -81,6 +81,10 @@ impl Problem for Gravity {
         })
     }
 
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        vec![("n", self.n)]
+    }
+
     fn steps(&self) -> u64 {
         (self.n as u64).pow(2)
     }

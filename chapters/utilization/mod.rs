@@ -12,7 +12,7 @@ mod process;
 mod tally;
 mod team;
 
-use warpbook_course::{Bound, Chapter, Goal, Host, Solution, Stage, solution};
+use warpbook_course::{Chapter, Host, Solution, Stage, solution};
 
 pub use burn::Burn;
 pub use problem::{Options, SelfPlay, Spawn};
@@ -36,7 +36,7 @@ fn stages() -> Vec<Stage> {
     let with_team = |solution: Solution, host: Host<SelfPlay>| {
         Stage::new::<SelfPlay>(solution, host).threads_among(4, 1..=64)
     };
-    vec![
+    let stages = vec![
         Stage::new::<SelfPlay>(solution!("utilization/01_serial.cu"), |run, input| {
             team::alone(run, input, host::serial)
         })
@@ -47,31 +47,15 @@ fn stages() -> Vec<Stage> {
         with_team(solution!("utilization/03_batched.cu"), |run, input| {
             team::together(run, input, host::batched)
         })
-        .kernel(BATCHED_LAYER)
-        .goal(WEIGHTS_REUSED),
+        .kernel(BATCHED_LAYER),
         with_team(solution!("utilization/04_overlapped.cu"), |run, input| {
             team::together(run, input, host::overlapped)
         })
-        .kernel(BATCHED_LAYER)
-        .goal(WEIGHTS_REUSED)
-        .goal(ONE_BARRIER),
+        .kernel(BATCHED_LAYER),
         with_team(solution!("utilization/05_graph.cu"), |run, input| {
             team::together(run, input, host::graph)
         })
         .kernel(GRAPH_LAYER),
-    ]
+    ];
+    crate::with_goals(stages, include_str!("goals.toml"))
 }
-
-const WEIGHTS_REUSED: Goal = Goal {
-    figure: "global sectors loaded per 1000 multiply-adds",
-    measure: |profile, steps| 1e3 * profile.total.global_load_sectors as f64 / steps,
-    bound: Bound::AtMost(80.0),
-    cure: "load a weight into a variable once, and use it for all GROUP positions",
-};
-
-const ONE_BARRIER: Goal = Goal {
-    figure: "barriers per million multiply-adds",
-    measure: |profile, steps| 1e6 * profile.total.barriers as f64 / steps,
-    bound: Bound::AtMost(100.0),
-    cure: "fill the tile that nobody is reading, and the barrier before the refill can go",
-};

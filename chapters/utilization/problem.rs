@@ -164,6 +164,10 @@ impl Problem for SelfPlay {
         Ok(problem)
     }
 
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        vec![("games", self.games), ("weights", self.weights())]
+    }
+
     fn steps(&self) -> u64 {
         self.games as u64 * self.weights() as u64
     }

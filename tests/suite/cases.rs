@@ -5,15 +5,14 @@
 use std::{fs, path::Path};
 
 use rayon::prelude::*;
-use warpbook_course::{Kind, Row, Session, Settings, Source, Task, Verdict, present};
-use warpbook_device::Compiler;
+use warpbook_course::{Row, Source, Verdict, present};
 
-use crate::support::{assert_passes, check, stage};
+use crate::support::check;
 
-const CASES: &str = "tests/cases";
+pub const CASES: &str = "tests/cases";
 
 /// The first stage of the chapter in whose folder `case` lies.
-fn first_stage(case: &str) -> &'static str {
+pub fn first_stage(case: &str) -> &'static str {
     match case.split('/').next() {
         Some("histogram") => "histogram/base",
         Some("matmul") => "matmul/naive",
@@ -70,50 +69,4 @@ fn matmul_cases_get_their_verdicts() {
 #[test]
 fn nbody_cases_get_their_verdicts() {
     assert_all_as_labelled("nbody");
-}
-
-#[test]
-fn load_sectors_are_within_two_percent_of_the_profilers() {
-    let table = fs::read_to_string(Path::new(CASES).join("sectors.tsv")).unwrap();
-    let mut table = csv::ReaderBuilder::new()
-        .delimiter(b'\t')
-        .from_reader(table.as_bytes());
-    for record in table.deserialize() {
-        let (case, size, measured): (String, String, u64) = record.unwrap();
-        let settings = Settings {
-            size: Some(size.parse().unwrap()),
-            ..Settings::default()
-        };
-        let session = Session::new(Compiler::pinned().unwrap(), settings).unwrap();
-        let source = Source::read(&Path::new(CASES).join(&case), &case).unwrap();
-        let row = session.check(&Task::new(&stage(first_stage(&case)), source));
-        let row = row.unwrap();
-        assert_passes(&row);
-        let counted = row.counters.unwrap().global_load_sectors;
-        assert!(
-            counted.abs_diff(measured) * 50 <= measured,
-            "{case}: {counted}"
-        );
-    }
-}
-
-#[test]
-fn a_file_is_judged_alike_however_it_was_saved() {
-    let text = "// 範囲の表\n// 범위 확인\n// ¿Cuántos años?\n".to_owned()
-        + include_str!("../cases/histogram/no-tail-guard.cu");
-    let windows = text.replace('\n', "\r\n");
-    let marked = format!("\u{FEFF}{windows}");
-    // The first comment in Shift JIS, whose last byte is that of a backslash.
-    let (_, rest) = windows.split_once('\r').unwrap();
-    let saved: [Vec<u8>; 4] = [
-        marked.clone().into(),
-        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        text.replace('\n', "\r").into(),
-        [b"// \x94\xCD\x88\xCD\x82\xCC\x95\x5C\r", rest.as_bytes()].concat(),
-    ];
-    for bytes in saved {
-        let row = check("histogram/base", &Source::decode("k.cu", &bytes).text);
-        let places: Vec<_> = row.findings.iter().map(|it| (it.kind, it.line)).collect();
-        assert_eq!(places, [(Kind::OutOfBounds, 9)]);
-    }
 }

@@ -5,9 +5,13 @@
 mod basics;
 mod bench;
 mod book;
+mod burn;
 mod cases;
 mod characters;
 mod distributed;
+mod encodings;
+mod feedback;
+mod goals;
 mod headers;
 mod histogram;
 #[cfg(target_os = "linux")]
@@ -18,6 +22,8 @@ mod matmul;
 mod mistakes;
 mod nbody;
 mod nbody_compare;
+mod reports;
+mod sectors;
 mod simulation_files;
 mod simulation_physics;
 mod simulation_stages;

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 use warpbook::CHAPTERS;
-use warpbook_course::{Kernels, Properties, Source, Stage, Verdict};
+use warpbook_course::{Kernels, Kind, Properties, Source, Stage, Verdict, present};
 use warpbook_device::{Compiler, Target};
 
-use crate::support::{assert_passes, check, solution};
+use crate::support::{assert_passes, check, check_as, solution};
 
 fn exercises() -> Vec<(String, Stage)> {
     let chapters = CHAPTERS.iter().flat_map(|chapter| {
@@ -25,28 +25,46 @@ fn compile(stage: &Stage, text: &str, target: Target) -> anyhow::Result<()> {
 }
 
 #[test]
-fn every_solution_passes_on_the_simulator() {
-    for (path, stage) in exercises() {
-        if stage.runs_on(&Properties::simulator()).is_ok() {
-            assert_passes(&check(&path, &solution(&path)));
+fn every_solution_passes_on_the_simulator_or_is_named_as_skipped() {
+    let mut skipped = Vec::new();
+    for (path, _) in exercises() {
+        match check(&path, &solution(&path)) {
+            row if row.verdict == Verdict::Skipped => skipped.push(path),
+            row => assert_passes(&row),
         }
     }
+    // `distributed.rs` runs this one with its requirement lifted.
+    let without_mpi = (!cfg!(feature = "mpi")).then_some("matmul/mpi");
+    assert_eq!(skipped, without_mpi.as_slice());
 }
 
 #[test]
-fn every_stub_compiles_and_is_todo() {
-    for (path, stage) in exercises() {
+fn every_stub_is_todo_and_fails_when_it_is_run() {
+    exercises().into_par_iter().for_each(|(path, stage)| {
         let stub = stage.solution().unwrap().stub();
         assert!(
             stub.contains("TODO") && !stub.contains("SOLUTION"),
             "{path}"
         );
-        compile(&stage, &stub, Target::Simulator).unwrap_or_else(|error| panic!("{path}: {error}"));
-        if stage.runs_on(&Properties::simulator()).is_ok() {
-            let commented = format!("// my notes\r\n{}", stub.replace('\n', " \r\n"));
-            assert_eq!(check(&path, &commented).verdict, Verdict::Todo, "{path}");
-        }
-    }
+        let stage = stage.needs(|_| Ok(()));
+        let commented = format!("// my notes\r\n{}", stub.replace('\n', " \r\n"));
+        assert_eq!(
+            check_as(&stage, &commented).verdict,
+            Verdict::Todo,
+            "{path}"
+        );
+
+        // A declaration that does nothing makes it a student's work, which is run.
+        let row = check_as(&stage, &(stub + "static_assert(true);"));
+        let never_ran = [Kind::Compile, Kind::Signature, Kind::Unsupported];
+        let ran = row.findings.iter().all(|it| !never_ran.contains(&it.kind));
+        assert!(
+            ran && row.verdict == Verdict::Fail,
+            "{path}: {}\n{}",
+            row.verdict,
+            present::feedback(&row)
+        );
+    });
 }
 
 #[test]

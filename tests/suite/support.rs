@@ -2,6 +2,8 @@
 
 use std::{path::Path, process::Command};
 
+use serde_json::Value;
+use tempfile::TempDir;
 use warpbook::CHAPTERS;
 use warpbook_course::{Kind, Row, Session, Settings, Source, Stage, Task, Verdict, present};
 use warpbook_device::Compiler;
@@ -20,9 +22,14 @@ pub fn solution(path: &str) -> String {
 
 /// Judges `text` as that stage's kernel file.
 pub fn check(path: &str, text: &str) -> Row {
+    check_as(&stage(path), text)
+}
+
+/// The same, for a stage that the test has made or changed.
+pub fn check_as(stage: &Stage, text: &str) -> Row {
     let session = Session::new(Compiler::pinned().unwrap(), Settings::default()).unwrap();
     let source = Source::decode("kernel.cu", text.as_bytes());
-    session.check(&Task::new(&stage(path), source)).unwrap()
+    session.check(&Task::new(stage, source)).unwrap()
 }
 
 /// Demands a pass.
@@ -143,4 +150,27 @@ pub fn assert_book_output(name: &str, text: &str) {
         path.display(),
         difference.unified_diff()
     );
+}
+
+/// A temporary folder with these files in it.
+pub fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        warpbook_course::write_atomically(&folder.path().join(name), bytes).unwrap();
+    }
+    folder
+}
+
+/// Runs `histogram --stage base` on this kernel, with further options.
+pub fn judge(kernel: &str, options: &str) -> Outcome {
+    let folder = folder_with(&[("mine.cu", kernel.as_bytes())]);
+    run_in(
+        folder.path(),
+        &format!("histogram --stage base --kernel mine.cu {options}"),
+    )
+}
+
+/// The report that a binary printed with `--json`.
+pub fn json_of(outcome: &Outcome) -> Value {
+    serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{}", outcome.stderr))
 }

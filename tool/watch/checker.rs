@@ -103,7 +103,7 @@ impl Checker {
         let mut tasks: Vec<Task> = solutions.map(|it| it.task(it.solution.source())).collect();
         // The stage before is held to this one's goals, to show what the new idea changed.
         for other in &mut tasks {
-            other.stage.goals.clone_from(&exercise.stage.goals);
+            (other.stage.techniques).clone_from(&exercise.stage.techniques);
         }
         tasks.extend(on_gpu.then_some(task));
         let silent = ProgressBar::hidden();

@@ -167,6 +167,10 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
         Ok(Self::of(size.count(limit, hardware)?))
     }
 
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        vec![("n", self.n)]
+    }
+
     fn steps(&self) -> u64 {
         (self.n as u64).pow(2)
     }

@@ -1,6 +1,6 @@
-//! The chapter's stages that move bodies, with their technique goals.
+//! The chapter's stages that move bodies.
 
-use warpbook_course::{Bound, Goal, Profile, Stage, solution};
+use warpbook_course::{Stage, solution};
 
 use super::problem::{self, HERMITE, LEAPFROG, NEWTON, Step};
 
@@ -28,25 +28,19 @@ const CORRECT: &str = "correct(real4* bodies, real4* velocities, real4* field, r
 
 /// `leapfrog`, `newton` and `hermite`.
 pub fn stages() -> [Stage; 3] {
-    let with = |stage: Stage, unroll, kernels: &[&'static str], goal| {
+    let with = |stage: Stage, unroll, kernels: &[&'static str]| {
         let stage = kernels.iter().copied().fold(stage, Stage::kernel);
         stage
             .threads_among(128, [32, 64, 128, 256])
             .unroll(unroll, 1..=32)
-            .goal(goal)
     };
     let leapfrog =
         Stage::new::<Step<LEAPFROG>>(solution!("nbody/07_leapfrog.cu"), problem::leapfrog);
     let newton = Stage::new::<Step<NEWTON>>(solution!("nbody/08_newton.cu"), problem::leapfrog);
     let hermite = Stage::new::<Step<HERMITE>>(solution!("nbody/09_hermite.cu"), problem::hermite);
-    [
-        with(
-            leapfrog,
-            16,
-            &[KICK, DRIFT, GRAVITY, COMBINE],
-            A_THREAD_A_BODY,
-        ),
-        with(newton, 16, &[GRAVITY, KICK, DRIFT, COMBINE], NO_DOUBLE_ROOT),
+    let stages = [
+        with(leapfrog, 16, &[KICK, DRIFT, GRAVITY, COMBINE]),
+        with(newton, 16, &[GRAVITY, KICK, DRIFT, COMBINE]),
         with(
             hermite,
             8,
@@ -59,47 +53,7 @@ pub fn stages() -> [Stage; 3] {
                 COMBINE,
                 CORRECT,
             ],
-            ONE_ROOT,
         ),
-    ]
-}
-
-const A_THREAD_A_BODY: Goal = Goal {
-    figure: "global store requests per body",
-    measure: |profile, pairs| profile.total.global_store_requests as f64 / pairs.sqrt(),
-    bound: Bound::AtMost(1.0),
-    cure: "give each body its own thread, so that a warp stores 32 bodies with one request",
-};
-
-const NO_DOUBLE_ROOT: Goal = Goal {
-    figure: "double-precision roots and divisions per pair",
-    // The flushing forms are one rough instruction each, like their single-precision kin.
-    measure: |profile, pairs| {
-        roots(profile, |opcode| {
-            opcode.ends_with("f64") && !opcode.contains("ftz")
-        }) / pairs
-    },
-    bound: Bound::AtMost(0.05),
-    cure: "take the root of a float, and refine it with multiplications and additions",
-};
-
-const ONE_ROOT: Goal = Goal {
-    figure: "roots and divisions per pair",
-    measure: |profile, pairs| roots(profile, |_| true) / pairs,
-    bound: Bound::AtMost(1.25),
-    cure: "the jerk needs only powers of 1 / r, which `pull` has already",
-};
-
-/// How many roots and floating-point divisions were executed, of those whose opcode `counts`.
-fn roots(profile: &Profile, counts: fn(&str) -> bool) -> f64 {
-    let is_root = |opcode: &str| {
-        ["sqrt.", "rsqrt.", "rcp.", "div."]
-            .iter()
-            .any(|name| opcode.starts_with(name))
-    };
-    let counted = profile
-        .opcodes
-        .iter()
-        .filter(|(opcode, _)| is_root(opcode) && opcode.contains(".f") && counts(opcode));
-    counted.map(|(_, count)| count).sum::<u64>() as f64
+    ];
+    crate::with_goals(stages, include_str!("goals.toml"))
 }

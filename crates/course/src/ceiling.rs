@@ -1,11 +1,13 @@
 //! The card's limits, measured: how fast it reads memory, and how fast it multiplies and adds.
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, ensure};
 use warpbook_device::{Compiler, Device};
 
+pub use crate::rate::Ceiling;
 use crate::{
-    Kernels, Parameters, Run, Source, Unit, blocks_for, random_values, run::Setup, shape, stopwatch,
+    Kernels, Run, Source, blocks_for, random_values,
+    run::{Purpose, Setup},
+    shape, stopwatch,
 };
 
 const THREADS: u32 = 256;
@@ -14,39 +16,12 @@ const READ_BYTES: usize = 1 << 30;
 /// As in the kernel file: the independent sums of a thread.
 const CHAINS: f64 = 16.0;
 
-/// A limit of the card.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Ceiling {
-    /// Reading global memory.
-    Read,
-    /// Single-precision multiply-adds, without tensor cores.
-    Fp32,
-    /// Double-precision multiply-adds, without tensor cores.
-    Fp64,
-}
-
-impl Ceiling {
-    /// The unit in which [`measure`] gives it.
-    pub fn unit(self) -> Unit {
-        match self {
-            Self::Read => Unit::Bytes,
-            Self::Fp32 | Self::Fp64 => Unit::Flops,
-        }
-    }
-
-    /// Its name in a table.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Read => "read ceiling",
-            Self::Fp32 => "FP32 ceiling",
-            Self::Fp64 => "FP64 ceiling",
-        }
-    }
-}
-
 /// Measures a limit of the GPU behind `device`, in the same way as a stage is timed.
 pub fn measure(ceiling: Ceiling, device: &Device, compiler: &Compiler) -> Result<f64> {
+    ensure!(
+        !device.properties().is_simulator(),
+        "only a GPU has ceilings"
+    );
     let signature = match ceiling {
         Ceiling::Read => "read(const int4* values, int n, int* sink)",
         Ceiling::Fp32 => "multiply_add<float>(int rounds, int* sink)",
@@ -54,15 +29,8 @@ pub fn measure(ceiling: Ceiling, device: &Device, compiler: &Compiler) -> Result
     };
     let kernel = signature.split('(').next().unwrap_or_default();
     let source = Source::decode("ceilings.cu", include_bytes!("../kernels/ceilings.cu"));
-    let run = Run::start(Setup {
-        kernels: Kernels::new(compiler, source, &[signature]),
-        devices: vec![device.properties().id],
-        parameters: Parameters::default(),
-        budget: 0,
-        timing: true,
-        trusted: true,
-        screen: None,
-    })?;
+    let kernels = Kernels::new(compiler, source, &[signature]);
+    let run = Run::start(Setup::alone(kernels, device, Purpose::Timing))?;
     let sink = run.unset::<i32>("sink", 1)?;
 
     let work = if ceiling == Ceiling::Read {
@@ -84,10 +52,6 @@ pub fn measure(ceiling: Ceiling, device: &Device, compiler: &Compiler) -> Result
         run.timed(|| run.launch(kernel, launch, &[&rounds, &sink]))?;
         2.0 * CHAINS * f64::from(rounds) * f64::from(blocks * THREADS)
     };
-    let (_, laps, _) = run
-        .finish()
-        .timed
-        .pop()
-        .context("only a GPU has ceilings")?;
-    Ok(stopwatch::summarise(&laps, work, ceiling.unit()).rate)
+    let timed = run.finish().timed.pop().context("nothing was timed")?;
+    Ok(stopwatch::summarise(&timed.laps, work, ceiling.unit()).rate)
 }

@@ -8,7 +8,10 @@ use std::{
 use anyhow::Result;
 use clap::{Args, Command, FromArgMatches};
 
-use crate::{Hardware, Host, Mismatch, Problem, Run, Size, Unit, ceiling::Ceiling};
+use crate::{Hardware, Mismatch, Problem, Run, Size, Unit, rate::Ceiling};
+
+/// A stage's host code: upload, launch, download.
+pub type Host<P> = fn(&Run, &<P as Problem>::Input) -> Result<<P as Problem>::Output>;
 
 /// Makes the cases of one stage.
 pub(crate) trait Experiment: Send + Sync {
@@ -26,11 +29,20 @@ pub(crate) trait Experiment: Send + Sync {
     ) -> Result<Box<dyn Case>>;
 }
 
+impl dyn Experiment {
+    /// The case on which counts are taken and goals are judged.
+    pub(crate) fn typical(&self) -> Result<Box<dyn Case>> {
+        let size = self.default_size(Hardware::Simulator);
+        self.case(&serde_json::Value::Null, &size, Hardware::Simulator)
+    }
+}
+
 /// One instance of a problem, with the host function that solves it.
 pub(crate) trait Case: Send + Sync {
     fn problem(&self) -> &dyn Any;
     fn is_same(&self, other: &dyn Case) -> bool;
     fn describe(&self) -> String;
+    fn dimensions(&self) -> Vec<(&'static str, usize)>;
     fn steps(&self) -> u64;
     fn work(&self) -> (f64, Unit);
     fn bytes(&self) -> usize;
@@ -129,6 +141,10 @@ impl<P: Problem> Case for TypedCase<P> {
 
     fn describe(&self) -> String {
         self.problem.to_string()
+    }
+
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        self.problem.dimensions()
     }
 
     fn steps(&self) -> u64 {

@@ -3,20 +3,32 @@
 //! A [`Chapter`] is a list of [`Stage`]s. A stage joins a kernel file, a [`Problem`] to solve, and
 //! a host function that drives the kernel through a [`Run`]. A [`Session`] judges stages, first on
 //! the simulator and then on a GPU if there is one, and gives a [`Report`].
+//!
+//! The way runs in one direction, and no module imports one that comes later on it: `compile`,
+//! `check`, `measure`, and `tabulate`, which writes the report. `session` calls them in turn.
 
 mod arguments;
+mod attempt;
 pub mod ceiling;
 mod characters;
 mod check;
 mod command;
 pub mod compare;
 mod compile;
+mod counts;
 mod draft;
 mod experiment;
-mod goal;
+mod finding;
+mod formula;
+mod goals;
 mod measure;
+mod notebook;
+mod number;
+mod parameters;
 pub mod present;
 mod problem;
+mod rate;
+mod released;
 mod report;
 mod run;
 mod session;
@@ -24,6 +36,11 @@ mod size;
 pub mod source;
 mod stage;
 mod stopwatch;
+mod suggest;
+mod tabulate;
+mod task;
+mod technique;
+mod timing;
 mod workbook;
 mod worker;
 
@@ -32,14 +49,24 @@ pub use command::{main, run, start};
 pub use compare::Mismatch;
 pub use compile::{Kernels, Rejected};
 pub use draft::{Draft, write_atomically};
-pub use goal::{Attainment, Bound, Goal};
-pub use problem::{Hardware, NoOptions, Problem, Unit, random_values};
-pub use report::{Detail, Finding, KernelTime, Related, Report, Row, Timing, Variant, Verdict};
+pub use experiment::Host;
+pub use finding::{Finding, Related};
+pub use formula::Formula;
+pub use goals::with_goals;
+pub use parameters::Parameters;
+pub use problem::{NoOptions, Problem, random_values};
+pub use rate::Unit;
+pub use released::Goal;
+pub use report::{Report, Row, Verdict};
 pub use run::Run;
-pub use session::{Session, Settings, Task};
-pub use size::Size;
+pub use session::Session;
+pub use size::{Hardware, Size};
 pub use source::Source;
-pub use stage::{Chapter, Host, Parameters, Role, Solution, Stage, suggest};
+pub use stage::{Chapter, Role, Solution, Stage};
 pub use stopwatch::quantile;
+pub use suggest::suggest;
+pub use task::{Settings, Task};
+pub use technique::{Attainment, Bound, Technique};
+pub use timing::{Detail, KernelTime, Timing, Variant};
 pub use warpbook_device::{Buffer, Counters, Kind, Profile, Properties, blocks_for, shape};
 pub use workbook::{Mode, Workbook, WorkbookSettings};

@@ -1,27 +1,58 @@
 //! Timing a stage on real hardware: check, time, and check again.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use warpbook_device::{Compiler, DeviceId};
 
 use crate::{
-    Kernels, Role, Row, Settings, Task, Variant,
-    check::Attempt,
+    Finding, Kernels, Role, Settings, Task, Variant,
+    attempt::{Account, Attempt},
     experiment::{Case, Inputs},
-    run::{Screen, Setup},
+    notebook::{Notebook, Timed},
+    run::{Purpose, Screen, Setup},
     stopwatch,
 };
 
-/// What the measurements of one process share.
-pub(crate) struct Bench<'a> {
-    pub compiler: &'a Compiler,
-    pub settings: &'a Settings,
-    pub inputs: Inputs,
-    pub screen: Option<Screen>,
+/// What real hardware makes of a task that the simulator found right.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Measured {
+    /// Why it was not run after all.
+    pub skipped: Option<String>,
+    pub findings: Vec<Finding>,
+    /// Whether the GPU aborted the kernel, and is lost to the process that measured.
+    pub faulted: bool,
+    /// The last run.
+    pub account: Option<Account>,
+    /// Each piece of timed work. The only one of a stage has no name.
+    pub timings: Vec<Variant>,
+    /// The rate of the problem's ceiling on this card.
+    pub ceiling: Option<f64>,
 }
 
-impl Bench<'_> {
-    /// Adds the timing of `case` to `row`, or else findings. Returns whether the GPU faulted.
-    pub(crate) fn measure(&self, task: &Task, case: &dyn Case, row: &mut Row) -> Result<bool> {
+/// What the measurements of one process share.
+pub(crate) struct Bench<'a> {
+    compiler: &'a Compiler,
+    settings: &'a Settings,
+    inputs: Inputs,
+    screen: Option<Screen>,
+}
+
+impl<'a> Bench<'a> {
+    pub(crate) fn new(
+        compiler: &'a Compiler,
+        settings: &'a Settings,
+        screen: Option<Screen>,
+    ) -> Self {
+        Self {
+            compiler,
+            settings,
+            inputs: Inputs::new(settings.seed),
+            screen,
+        }
+    }
+
+    /// Times `task` on `case`, unless there is a finding on the way.
+    pub(crate) fn measure(&self, task: &Task, case: &dyn Case) -> Result<Measured> {
         let kernels = Kernels::of(
             &task.stage,
             self.compiler,
@@ -29,21 +60,16 @@ impl Bench<'_> {
             task.parameters,
         );
         let on_cpu = matches!(task.stage.role, Role::Cpu);
-        let attempt = |case: &dyn Case, inputs: &Inputs, timing: bool| {
-            let setup = Setup {
-                kernels: kernels.clone(),
-                devices: if on_cpu {
-                    vec![DeviceId::Simulator]
-                } else {
-                    self.settings.devices.clone()
-                },
-                parameters: task.parameters,
-                budget: u64::MAX,
-                timing,
-                trusted: true,
-                screen: self.screen.clone(),
-            };
-            Attempt::new(case, setup, inputs)
+        let setup = |purpose| Setup {
+            kernels: kernels.clone(),
+            devices: if on_cpu {
+                vec![DeviceId::Simulator]
+            } else {
+                self.settings.devices.clone()
+            },
+            parameters: task.parameters,
+            purpose,
+            screen: self.screen.clone(),
         };
 
         // A profiler wants one launch, and not a dozen tiny ones before it.
@@ -53,40 +79,54 @@ impl Bench<'_> {
             _ => Vec::new(),
         };
         let small_inputs = Inputs::new(self.settings.seed);
-        let series = awkward.iter().map(|small| (&**small, &small_inputs, false));
-        let series = series.chain((!on_cpu && !once).then_some((case, &self.inputs, false)));
-        let mut last = Attempt::default();
-        for (case, inputs, timing) in series.chain([(case, &self.inputs, !once)]) {
-            last = attempt(case, inputs, timing)?;
-            last.blame(row);
-            if !last.findings.is_empty() {
-                last.describe(case, row);
-                return Ok(last.faulted);
-            }
+        let mut series: Vec<_> = awkward
+            .iter()
+            .map(|small| (&**small, &small_inputs, Purpose::Answer))
+            .collect();
+        if once || !on_cpu {
+            series.push((case, &self.inputs, Purpose::Answer));
+        }
+        if !once {
+            series.push((case, &self.inputs, Purpose::Timing));
         }
 
-        last.describe(case, row);
-        let ((work, unit), copying) = (case.work(), last.log.copying.as_secs_f64() * 1e3);
-        let variants = last.log.timed.iter().map(|(name, laps, figures)| {
-            let mut timing = stopwatch::summarise(laps, work, unit);
-            timing.figures = figures.clone();
-            // Work that is timed as a whole has its copies inside.
-            let in_stream = timing
-                .kernels
-                .iter()
-                .all(|step| step.name != stopwatch::WHOLE);
-            timing.kernels.retain(|_| in_stream);
-            // The variants of a stage share its copies, which therefore belong to none of them.
-            let has_copies = in_stream && copying > 0.0 && name.is_empty();
-            timing.with_copies_ms = has_copies.then_some(timing.median_ms + copying);
-            Variant {
-                name: name.clone(),
-                timing,
+        let mut measured = Measured::default();
+        for (case, inputs, purpose) in series {
+            let attempt = Attempt::new(case, setup(purpose), inputs)?;
+            measured.account = Some(attempt.account(case));
+            if !attempt.findings.is_empty() {
+                (measured.findings, measured.faulted) = (attempt.findings, attempt.faulted);
+                measured.timings.clear();
+                break;
             }
-        });
-        row.variants = variants.collect();
-        row.timing = row.variants.last().map(|last| last.timing.clone());
-        row.variants.retain(|variant| !variant.name.is_empty());
-        Ok(false)
+            measured.timings = timings(&attempt.notebook, case);
+        }
+        Ok(measured)
     }
+}
+
+fn timings(notebook: &Notebook, case: &dyn Case) -> Vec<Variant> {
+    let ((work, unit), copying) = (case.work(), notebook.copying.as_secs_f64() * 1e3);
+    let summarise = |Timed {
+                         variant,
+                         laps,
+                         figures,
+                     }: &Timed| {
+        let mut timing = stopwatch::summarise(laps, work, unit);
+        timing.figures = figures.clone();
+        // Work that is timed as a whole has its copies inside.
+        let in_stream = timing
+            .kernels
+            .iter()
+            .all(|step| step.name != stopwatch::WHOLE);
+        timing.kernels.retain(|_| in_stream);
+        // The variants of a stage share its copies, which therefore belong to none of them.
+        let has_copies = in_stream && copying > 0.0 && variant.is_empty();
+        timing.with_copies_ms = has_copies.then_some(timing.median_ms + copying);
+        Variant {
+            name: variant.clone(),
+            timing,
+        }
+    };
+    notebook.timed.iter().map(summarise).collect()
 }

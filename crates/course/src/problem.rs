@@ -7,7 +7,7 @@ use rand::{SeedableRng, rngs::StdRng};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Mismatch, Properties, Size, ceiling::Ceiling};
+use crate::{Hardware, Mismatch, Size, Unit, rate::Ceiling};
 
 /// One instance of a chapter's problem, such as "1000 values in 8 bins". It displays as just that.
 pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
@@ -33,6 +33,11 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
     /// The instance of this size, or an error that names the limit.
     fn new(options: &Self::Options, size: &Size, hardware: Hardware) -> Result<Self>;
 
+    /// The numbers that describe this instance, by the names that its goals' formulas use.
+    fn dimensions(&self) -> Vec<(&'static str, usize)> {
+        Vec::new()
+    }
+
     /// The number of elementary steps: values, multiply-adds or pairs.
     fn steps(&self) -> u64;
 
@@ -57,74 +62,6 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
 /// The options of a chapter that has none of its own.
 #[derive(clap::Args, Clone, Serialize, Deserialize)]
 pub struct NoOptions {}
-
-/// The kind of device, which decides default sizes and limits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hardware {
-    /// The built-in simulator.
-    Simulator,
-    /// A real card.
-    Gpu,
-}
-
-impl Hardware {
-    /// The kind of this device.
-    pub fn of(device: &Properties) -> Self {
-        if device.is_simulator() {
-            Self::Simulator
-        } else {
-            Self::Gpu
-        }
-    }
-}
-
-impl fmt::Display for Hardware {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Simulator => "the simulator",
-            Self::Gpu => "a GPU",
-        })
-    }
-}
-
-/// The unit of a rate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Unit {
-    /// Input bytes.
-    #[serde(rename = "GB/s")]
-    Bytes,
-    /// Floating-point operations; a multiply-add is two.
-    #[serde(rename = "TFLOP/s")]
-    Flops,
-    /// Ordered pairs of bodies, N^2.
-    #[serde(rename = "Gpairs/s")]
-    Pairs,
-    /// Requests answered.
-    #[serde(rename = "requests/s")]
-    Requests,
-}
-
-impl Unit {
-    /// How many items a second make one of this unit.
-    pub fn scale(self) -> f64 {
-        match self {
-            Self::Bytes | Self::Pairs => 1e9,
-            Self::Flops => 1e12,
-            Self::Requests => 1.0,
-        }
-    }
-
-    /// The rate of `work` items in `milliseconds`.
-    pub fn rate(self, work: f64, milliseconds: f64) -> f64 {
-        work / self.scale() / (milliseconds / 1e3)
-    }
-}
-
-impl fmt::Display for Unit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 /// `count` values from `draw`, made on all cores. They depend on the seed alone.
 pub fn random_values<T>(seed: u64, count: usize, draw: impl Fn(&mut StdRng) -> T + Sync) -> Vec<T>

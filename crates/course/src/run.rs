@@ -1,30 +1,29 @@
 //! What a stage's host function works with.
 
 use std::{
-    collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
 use bytemuck::Pod;
-use warpbook_device::{
-    Argument, Buffer, Device, DeviceId, Event, Kernel, Module, Observations, Properties, Shape,
-    Site,
-};
+use warpbook_device::{Argument, Buffer, Device, DeviceId, Kernel, Module, Properties, Shape};
 
 use crate::{
     Detail, Kernels, Parameters,
-    stopwatch::{self, Lap},
+    notebook::Notebook,
+    stopwatch::{self, Stopwatch},
 };
 
-/// A device with a stage's kernels loaded. It keeps the notes from which the table is made.
+/// One stream on a device, with a stage's kernels loaded. It hands the timing to a stopwatch, and
+/// what the table needs to know to a notebook.
 pub struct Run {
     device: Device,
     module: Option<Module>,
-    shared: Arc<Shared>,
-    /// Inside a timed repeat: the event after each step so far.
-    marks: Mutex<Option<Vec<(String, Event)>>>,
+    stopwatch: Stopwatch,
+    /// Shared with the runs on the other devices and streams, as is the notebook.
+    setup: Arc<Setup>,
+    notebook: Arc<Mutex<Notebook>>,
 }
 
 /// How a run is set up.
@@ -32,120 +31,96 @@ pub(crate) struct Setup {
     pub kernels: Kernels,
     pub devices: Vec<DeviceId>,
     pub parameters: Parameters,
-    /// Warp instructions for each simulated launch.
-    pub budget: u64,
-    /// Whether `timed` repeats and times its work, or only does it.
-    pub timing: bool,
-    /// Whether the kernels have already passed their check on the simulator.
-    pub trusted: bool,
+    pub purpose: Purpose,
     pub screen: Option<Screen>,
+}
+
+/// Why a host function is run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// To judge the kernels on the simulator, with so many warp instructions for each launch.
+    Check { budget: u64 },
+    /// For the answer, from kernels that have passed that check.
+    Answer,
+    /// For the times in the table.
+    Timing,
 }
 
 /// Where the lines go that host code shows while it runs.
 pub(crate) type Screen = Arc<dyn Fn(&str) + Send + Sync>;
 
-struct Shared {
-    setup: Setup,
-    log: Mutex<Log>,
-}
-
-/// What the host function did.
-#[derive(Default)]
-pub(crate) struct Log {
-    pub widest: Option<Shape>,
-    pub copying: Duration,
-    /// Each timed region's name, repeats and further figures.
-    pub timed: Vec<(String, Vec<Lap>, Detail)>,
-    pub details: Vec<Detail>,
-    pub notes: Vec<String>,
-    /// For each downloaded array, the line that last stored to a byte of it.
-    pub writers: HashMap<String, Box<dyn Fn(usize) -> Option<Site> + Send>>,
-    opened: Vec<Device>,
-}
-
-impl Log {
-    /// What each simulator saw.
-    pub(crate) fn observations(&self) -> impl Iterator<Item = Observations> {
-        self.opened.iter().map(Device::take_observations)
+impl Setup {
+    /// For kernels that are no stage's, on one device.
+    pub(crate) fn alone(kernels: Kernels, device: &Device, purpose: Purpose) -> Self {
+        Self {
+            kernels,
+            devices: vec![device.properties().id],
+            parameters: Parameters::default(),
+            purpose,
+            screen: None,
+        }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Run {
     /// Loads `kernels` on `device`, for host code that is not a stage and keeps its own time.
     pub fn on(device: &Device, kernels: &Kernels, parameters: Parameters) -> Result<Self> {
         let setup = Setup {
-            kernels: kernels.clone(),
-            devices: vec![device.properties().id],
             parameters,
-            budget: u64::MAX,
-            timing: false,
-            trusted: true,
-            screen: None,
+            ..Setup::alone(kernels.clone(), device, Purpose::Answer)
         };
-        Self::load(
-            device.clone(),
-            Arc::new(Shared {
-                setup,
-                log: Mutex::default(),
-            }),
-        )
+        Self::load(device.clone(), Arc::new(setup), Arc::default())
     }
 
     pub(crate) fn start(setup: Setup) -> Result<Self> {
         let first = *setup.devices.first().context("no device was chosen")?;
-        Self::open(
-            first,
-            Arc::new(Shared {
-                setup,
-                log: Mutex::default(),
-            }),
-        )
+        Self::open(first, Arc::new(setup), Arc::default())
     }
 
-    fn open(id: DeviceId, shared: Arc<Shared>) -> Result<Self> {
+    fn open(id: DeviceId, setup: Arc<Setup>, notebook: Arc<Mutex<Notebook>>) -> Result<Self> {
         let device = Device::open(id)?;
-        device.limit_instructions(shared.setup.budget);
-        lock(&shared.log).opened.push(device.clone());
-        Self::load(device, shared)
+        device.limit_instructions(match setup.purpose {
+            Purpose::Check { budget } => budget,
+            Purpose::Answer | Purpose::Timing => u64::MAX,
+        });
+        let run = Self::load(device.clone(), setup, notebook)?;
+        run.notebook().devices.push(device);
+        Ok(run)
     }
 
-    fn load(device: Device, shared: Arc<Shared>) -> Result<Self> {
-        let module = shared.setup.kernels.load(&device)?;
+    fn load(device: Device, setup: Arc<Setup>, notebook: Arc<Mutex<Notebook>>) -> Result<Self> {
         Ok(Self {
+            module: setup.kernels.load(&device)?,
+            stopwatch: Stopwatch::new(&device),
             device,
-            module,
-            shared,
-            marks: Mutex::default(),
+            setup,
+            notebook,
         })
     }
 
-    pub(crate) fn finish(self) -> Log {
-        std::mem::take(&mut self.log())
+    pub(crate) fn finish(self) -> Notebook {
+        std::mem::take(&mut self.notebook())
     }
 
-    fn log(&self) -> MutexGuard<'_, Log> {
-        lock(&self.shared.log)
+    fn notebook(&self) -> MutexGuard<'_, Notebook> {
+        self.notebook.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A run on each entry of `--device`.
     pub fn on_each_device(&self) -> Result<Vec<Self>> {
-        let devices = self.shared.setup.devices.iter();
-        devices
-            .map(|&id| Self::open(id, Arc::clone(&self.shared)))
-            .collect()
+        let open = |&id| Self::open(id, Arc::clone(&self.setup), Arc::clone(&self.notebook));
+        self.setup.devices.iter().map(open).collect()
     }
 
     /// The same device and kernels, in another stream.
     pub fn in_new_stream(&self) -> Result<Self> {
+        let device = self.device.stream()?;
         Ok(Self {
-            device: self.device.stream()?,
             module: self.module.clone(),
-            shared: Arc::clone(&self.shared),
-            marks: Mutex::default(),
+            stopwatch: Stopwatch::new(&device),
+            device,
+            setup: Arc::clone(&self.setup),
+            notebook: Arc::clone(&self.notebook),
         })
     }
 
@@ -161,32 +136,32 @@ impl Run {
 
     /// The kernel file and its macros.
     pub fn kernels(&self) -> &Kernels {
-        &self.shared.setup.kernels
+        &self.setup.kernels
     }
 
     /// The stage's threads a block: its default, or a value of `--threads`.
     pub fn threads(&self) -> u32 {
-        self.shared.setup.parameters.threads.unwrap_or(256)
+        self.setup.parameters.threads.unwrap_or(256)
     }
 
     /// The stage's unrolling: its default, or a value of `--unroll`.
     pub fn unroll(&self) -> u32 {
-        self.shared.setup.parameters.unroll.unwrap_or(1)
+        self.setup.parameters.unroll.unwrap_or(1)
     }
 
     /// Whether this is the run whose times go into the table, and not one of the checks.
     pub fn is_timed(&self) -> bool {
-        self.shared.setup.timing
+        self.setup.purpose == Purpose::Timing
     }
 
     /// Whether this run is part of the simulator's check, which comes before any measuring.
     pub fn is_check(&self) -> bool {
-        !self.shared.setup.trusted
+        matches!(self.setup.purpose, Purpose::Check { .. })
     }
 
     /// Shows these lines under the progress line, in place of the last ones, while a GPU measures.
     pub fn show(&self, lines: &str) {
-        if let Some(screen) = &self.shared.setup.screen {
+        if let Some(screen) = &self.setup.screen {
             screen(lines);
         }
     }
@@ -223,7 +198,9 @@ impl Run {
         if self.properties().is_simulator() {
             let (device, kept) = (self.device.clone(), buffer.clone());
             let writer = Box::new(move |byte| device.last_writer(&kept, byte));
-            self.log().writers.insert(buffer.name().to_owned(), writer);
+            self.notebook()
+                .writers
+                .insert(buffer.name().to_owned(), writer);
         }
     }
 
@@ -232,7 +209,7 @@ impl Run {
         let start = Instant::now();
         copy()?;
         self.device.synchronize()?;
-        self.log().copying += start.elapsed();
+        self.notebook().copying += start.elapsed();
         Ok(())
     }
 
@@ -254,17 +231,7 @@ impl Run {
 
     /// `kernel<<<shape>>>(arguments)`.
     pub fn launch(&self, kernel: &str, shape: Shape, arguments: &[&dyn Argument]) -> Result<()> {
-        let threads = |shape: &Shape| {
-            shape
-                .grid
-                .iter()
-                .chain(&shape.block)
-                .map(|&n| u128::from(n))
-                .product::<u128>()
-        };
-        let mut log = self.log();
-        log.widest = [shape].into_iter().chain(log.widest).max_by_key(threads);
-        drop(log);
+        self.notebook().enter_launch(shape);
         self.step(kernel, || {
             Ok(self.device.launch(self.kernel(kernel)?, shape, arguments)?)
         })
@@ -273,10 +240,7 @@ impl Run {
     /// Puts other work into the stream, such as a library call, as a named step of the timed work.
     pub fn step(&self, name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
         work()?;
-        if let Some(marks) = &mut *lock(&self.marks) {
-            marks.push((name.to_owned(), self.device.record()?));
-        }
-        Ok(())
+        self.stopwatch.mark(name)
     }
 
     /// Does `work`. In the timed run it repeats it between CUDA events, so each repeat must leave
@@ -298,26 +262,8 @@ impl Run {
             return Ok(());
         }
         self.device.synchronize()?;
-        let (warm_ups, repeats) = stopwatch::plan(start.elapsed());
-
-        // Every repeat is queued before any is read, so that the card does not wait for the host.
-        let mut queued = Vec::new();
-        for _ in 0..warm_ups + repeats {
-            prepare()?;
-            *lock(&self.marks) = Some(vec![(String::new(), self.device.record()?)]);
-            let worked = work();
-            queued.extend(lock(&self.marks).take());
-            worked?;
-        }
-        let step = |pair: &[(String, Event)]| -> Result<(String, f64)> {
-            let time = pair[1].1.milliseconds_since(&pair[0].1)?;
-            Ok((pair[1].0.clone(), time.unwrap_or_default()))
-        };
-        let laps = queued[warm_ups as usize..]
-            .iter()
-            .map(|marks| marks.windows(2).map(step).collect());
-        let laps = laps.collect::<Result<_>>()?;
-        (self.log().timed).push((variant.to_owned(), laps, Detail::new()));
+        let laps = self.stopwatch.repeat(start.elapsed(), prepare, work)?;
+        self.notebook().enter_laps(variant, laps, Detail::new());
         Ok(())
     }
 
@@ -326,12 +272,8 @@ impl Run {
         let start = Instant::now();
         let mut output = work()?;
         if self.is_timed() {
-            let mut times = Vec::new();
-            for _ in 0..stopwatch::plan(start.elapsed()).1 {
-                let start = Instant::now();
-                output = work()?;
-                times.push(start.elapsed());
-            }
+            let again = || work().map(|latest| output = latest);
+            let times = stopwatch::repeat_on_host(start.elapsed(), again)?;
             self.record("", &times);
         }
         Ok(output)
@@ -347,19 +289,19 @@ impl Run {
         let figures = figures.as_object().cloned().unwrap_or_default();
         let laps = times
             .iter()
-            .map(|time| vec![(stopwatch::WHOLE.to_owned(), time.as_secs_f64() * 1e3)]);
-        (self.log().timed).push((variant.to_owned(), laps.collect(), figures));
+            .map(|time| stopwatch::whole_lap(time.as_secs_f64() * 1e3));
+        self.notebook().enter_laps(variant, laps.collect(), figures);
     }
 
     /// Adds a line to a table under the main one, from a `json!` object of columns and values.
     pub fn detail(&self, columns: serde_json::Value) {
         if let serde_json::Value::Object(columns) = columns {
-            self.log().details.push(columns);
+            self.notebook().details.push(columns);
         }
     }
 
     /// Adds a remark under the table.
     pub fn note(&self, remark: impl Into<String>) {
-        self.log().notes.push(remark.into());
+        self.notebook().notes.push(remark.into());
     }
 }

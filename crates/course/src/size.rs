@@ -1,11 +1,39 @@
-//! The value of `--size`.
+//! The value of `--size`, and the kind of device that limits it.
 
 use std::{fmt, str::FromStr};
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use warpbook_device::Properties;
 
-use crate::Hardware;
+/// The kind of device, which decides default sizes and limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hardware {
+    /// The built-in simulator.
+    Simulator,
+    /// A real card.
+    Gpu,
+}
+
+impl Hardware {
+    /// The kind of this device.
+    pub fn of(device: &Properties) -> Self {
+        if device.is_simulator() {
+            Self::Simulator
+        } else {
+            Self::Gpu
+        }
+    }
+}
+
+impl fmt::Display for Hardware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Simulator => "the simulator",
+            Self::Gpu => "a GPU",
+        })
+    }
+}
 
 /// One positive number, or several joined by `x`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,17 +7,16 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
-use serde::{Deserialize, Serialize};
+use warpbook_device::Compiler;
 
 use crate::{
-    Goal, Problem, Properties, Run, Source,
-    ceiling::Ceiling,
+    Attainment, Goal, Host, Kernels, Parameters, Problem, Properties, Source, Technique,
+    counts::Counts,
     experiment::{Experiment, Typed},
+    rate::Ceiling,
     source::stub_of,
+    suggest,
 };
-
-/// A stage's host code: upload, launch, download.
-pub type Host<P> = fn(&Run, &<P as Problem>::Input) -> Result<<P as Problem>::Output>;
 
 /// What a process that a stage's host code has started does, in place of `main`.
 type ChildMain = fn() -> Result<()>;
@@ -53,21 +52,6 @@ impl Chapter {
         stages.retain(|stage| stage.solution().is_some());
         stages
     }
-}
-
-/// The sentence that follows "there is no such name": the nearest one, and all of them.
-pub fn suggest(typed: &str, names: &[&str]) -> String {
-    let likeness = |name: &str| strsim::jaro_winkler(&typed.to_lowercase(), name);
-    let nearest = names
-        .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    let guess = nearest.filter(|name| likeness(name) > 0.7);
-    let guess = guess.map(|name| format!("Did you mean `{name}`? "));
-    format!(
-        "{}The choices are: {}",
-        guess.unwrap_or_default(),
-        names.join(", ")
-    )
 }
 
 /// A finished kernel file, built into the binary by [`solution!`](crate::solution).
@@ -113,17 +97,6 @@ pub enum Role {
     Library,
 }
 
-/// The values of a stage's tunable parameters, where it has them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Parameters {
-    /// Threads a block: the macro `THREADS`, in a file whose solution uses it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub threads: Option<u32>,
-    /// Items a thread, or a step: the macro `UNROLL`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unroll: Option<u32>,
-}
-
 /// A row of a chapter's table, and all that it takes to fill it.
 #[derive(Clone)]
 pub struct Stage {
@@ -135,7 +108,9 @@ pub struct Stage {
     pub signatures: Vec<&'static str>,
     /// The parameters' usual values.
     pub defaults: Parameters,
-    /// Its technique goals.
+    /// Its technique goals, from [`with_goals`](crate::with_goals).
+    pub techniques: Vec<Technique>,
+    /// Those of its technique goals that are written in Rust.
     pub goals: Vec<Goal>,
     pub(crate) largest: usize,
     pub(crate) stays_here: bool,
@@ -169,6 +144,7 @@ impl Stage {
             role,
             signatures: Vec::new(),
             defaults: Parameters::default(),
+            techniques: Vec::new(),
             goals: Vec::new(),
             largest: usize::MAX,
             stays_here: matches!(role, Role::Cpu),
@@ -228,7 +204,7 @@ impl Stage {
         self
     }
 
-    /// Adds a technique goal.
+    /// Adds a technique goal that is written in Rust.
     pub fn goal(mut self, goal: Goal) -> Self {
         self.goals.push(goal);
         self
@@ -280,6 +256,19 @@ impl Stage {
         (self.requirement)(device)
     }
 
+    /// How a run did against each technique goal, with the cure for a miss.
+    pub(crate) fn judge_technique(&self, counts: &Counts) -> Result<Vec<(Attainment, &str)>> {
+        let as_data = self
+            .techniques
+            .iter()
+            .map(|it| Ok((it.judge(counts)?, it.cure.as_str())));
+        let in_rust = self
+            .goals
+            .iter()
+            .map(|it| Ok((it.judge(counts.profile, counts.steps), it.cure)));
+        as_data.chain(in_rust).collect()
+    }
+
     /// Says why the stage cannot run with these parameters, if it cannot.
     pub(crate) fn accepts(&self, parameters: Parameters) -> Result<(), String> {
         for (option, value) in [
@@ -301,5 +290,12 @@ impl Stage {
             }
         }
         Ok(())
+    }
+}
+
+impl Kernels {
+    /// A file as the kernels of `stage`.
+    pub fn of(stage: &Stage, compiler: &Compiler, source: Source, parameters: Parameters) -> Self {
+        Self::new(compiler, source, &stage.signatures).defining(stage.defines(parameters))
     }
 }

@@ -1,6 +1,12 @@
-//! Turning repeated measurements into a [`Timing`].
+//! Repeating work, timing each repeat, and turning the times into a [`Timing`].
 
-use std::time::Duration;
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use warpbook_device::{Device, Event};
 
 use crate::{Detail, KernelTime, Timing, Unit};
 
@@ -19,8 +25,83 @@ pub(crate) const WHOLE: &str = "";
 /// One repeat: the name and the milliseconds of each of its steps.
 pub(crate) type Lap = Vec<(String, f64)>;
 
+/// The event after each step of a repeat, by the step's name.
+type Marks = Vec<(String, Event)>;
+
+/// Times the steps in one stream with CUDA events.
+pub(crate) struct Stopwatch {
+    stream: Device,
+    /// There are none outside a timed repeat.
+    marks: Mutex<Option<Marks>>,
+}
+
+impl Stopwatch {
+    pub(crate) fn new(stream: &Device) -> Self {
+        Self {
+            stream: stream.clone(),
+            marks: Mutex::default(),
+        }
+    }
+
+    fn marks(&self) -> MutexGuard<'_, Option<Marks>> {
+        self.marks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Ends the step of this name, if a repeat is being timed.
+    pub(crate) fn mark(&self, step: &str) -> Result<()> {
+        if let Some(marks) = &mut *self.marks() {
+            marks.push((step.to_owned(), self.stream.record()?));
+        }
+        Ok(())
+    }
+
+    /// Repeats and times `work`, which took `once` the first time. `prepare` is not timed.
+    pub(crate) fn repeat(
+        &self,
+        once: Duration,
+        prepare: impl Fn() -> Result<()>,
+        work: impl Fn() -> Result<()>,
+    ) -> Result<Vec<Lap>> {
+        let (warm_ups, repeats) = plan(once);
+        // Every repeat is queued before any is read, so that the card does not wait for the host.
+        let mut queued = Vec::new();
+        for _ in 0..warm_ups + repeats {
+            prepare()?;
+            *self.marks() = Some(vec![(String::new(), self.stream.record()?)]);
+            let worked = work();
+            queued.extend(self.marks().take());
+            worked?;
+        }
+        let step = |pair: &[(String, Event)]| -> Result<(String, f64)> {
+            let time = pair[1].1.milliseconds_since(&pair[0].1)?;
+            Ok((pair[1].0.clone(), time.unwrap_or_default()))
+        };
+        let timed = queued[warm_ups as usize..].iter();
+        timed
+            .map(|marks| marks.windows(2).map(step).collect())
+            .collect()
+    }
+}
+
+/// Repeats `work`, which took `once` the first time, and times it by the host's clock.
+pub(crate) fn repeat_on_host(
+    once: Duration,
+    mut work: impl FnMut() -> Result<()>,
+) -> Result<Vec<Duration>> {
+    let time = |_| {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    };
+    (0..plan(once).1).map(time).collect()
+}
+
+/// A repeat that was timed as a whole.
+pub(crate) fn whole_lap(milliseconds: f64) -> Lap {
+    vec![(WHOLE.to_owned(), milliseconds)]
+}
+
 /// How many warm-up and timed repeats suit work that took `once` the first time.
-pub(crate) fn plan(once: Duration) -> (u32, u32) {
+fn plan(once: Duration) -> (u32, u32) {
     let fit = |time: Duration| time.div_duration_f64(once).min(MOST_REPEATS.into()) as u32;
     if once > LONG {
         (0, 2)
@@ -41,8 +122,8 @@ pub fn quantile(values: &[f64], share: f64) -> f64 {
 impl Timing {
     /// The timing of repeats that took these milliseconds, each for `work` of the unit's items.
     pub fn of(milliseconds: &[f64], work: f64, unit: Unit) -> Self {
-        let lap = |&time: &f64| vec![(WHOLE.to_owned(), time)];
-        summarise(&Vec::from_iter(milliseconds.iter().map(lap)), work, unit)
+        let laps = milliseconds.iter().copied().map(whole_lap);
+        summarise(&Vec::from_iter(laps), work, unit)
     }
 }
 

@@ -1,9 +1,10 @@
 //! The child process that uses the GPU.
 //!
 //! A kernel's fault ruins its process's context. So a child measures the stages one after another
-//! and sends back each row, and after a fault another child goes on with the rest.
+//! and sends back each result, and after a fault another child goes on with the rest.
 
 use std::{
+    collections::{BTreeMap, btree_map::Entry},
     process::Command,
     sync::Arc,
     time::{Duration, Instant},
@@ -17,12 +18,10 @@ use warpbook_device::{
 };
 
 use crate::{
-    Chapter, Finding, Kind, Parameters, Row, Settings, Source, Task,
-    ceiling::{self, Ceiling},
-    experiment::Inputs,
-    measure::Bench,
+    Chapter, Finding, Kind, Parameters, Settings, Source, Task, ceiling,
+    measure::{Bench, Measured},
     run::Screen,
-    session::measured_case,
+    task::measured_case,
 };
 
 /// The child role that [`serve`] plays.
@@ -36,14 +35,8 @@ struct Order {
     chapter: String,
     compiler: Compiler,
     settings: Settings,
-    jobs: Vec<(Parameters, Source, Row)>,
-}
-
-/// A measured row, with the rate of its problem's ceiling on this card.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Measured {
-    pub row: Row,
-    pub ceiling: Option<f64>,
+    /// Each task's stage, parameters and file.
+    tasks: Vec<(String, Parameters, Source)>,
 }
 
 /// What the child sends.
@@ -55,50 +48,50 @@ enum News {
     Measured(Box<Measured>),
 }
 
-/// Measures each task on the GPU, starting from its row. `progress` hears which one is running,
-/// and what its host code has to show.
+/// Measures each task on the GPU. `progress` hears which one is running, and what its host code
+/// has to show.
 pub(crate) fn measure(
     chapter: &Chapter,
     compiler: &Compiler,
     settings: &Settings,
-    jobs: &[(&Task, Row)],
+    tasks: &[&Task],
     progress: &dyn Fn(&Task, &str),
 ) -> Result<Vec<Measured>> {
     let mut done: Vec<Measured> = Vec::new();
-    while done.len() < jobs.len() {
-        let waiting = &jobs[done.len()..];
-        let sent = waiting
-            .iter()
-            .map(|(task, row)| (task.parameters, task.source.clone(), row.clone()));
+    while done.len() < tasks.len() {
+        let waiting = tasks[done.len()..].iter();
         let order = Order {
             chapter: chapter.name.to_owned(),
             compiler: compiler.clone(),
             settings: settings.clone(),
-            jobs: sent.collect(),
+            tasks: waiting
+                .map(|it| (it.stage.name.clone(), it.parameters, it.source.clone()))
+                .collect(),
         };
         // `--once` stays in this process: compute-sanitizer can hang on a second one that uses CUDA.
         let Some(command) = child::command(ROLE).filter(|_| !settings.once) else {
-            work(&[chapter], order, Arc::new(|_| ()), &mut |measured| {
+            work(&[chapter], order, None, &mut |measured| {
                 done.push(measured);
                 Ok(())
             })?;
             // There is no child to replace, and the GPU serves this process no more.
             let reason = "an earlier stage faulted, which ends a run with --once";
-            done.extend(jobs[done.len()..].iter().map(|(_, row)| Measured {
-                row: row.clone().skip(reason.to_owned()),
-                ceiling: None,
-            }));
+            done.resize_with(tasks.len(), || Measured {
+                skipped: Some(reason.to_owned()),
+                ..Measured::default()
+            });
             break;
         };
         let accident = supervise(command, &order, &mut done, &|finished, shown| {
-            (jobs.get(finished)).inspect(|(task, _)| progress(task, shown));
+            (tasks.get(finished)).inspect(|task| progress(task, shown));
         })?;
-        if let Some(((task, row), (kind, message))) = jobs.get(done.len()).zip(accident) {
+        if let Some((task, (kind, message))) = tasks.get(done.len()).zip(accident) {
             let cure =
                 "try a smaller --size; if that works, look for what only a large size brings about";
-            let mut row = row.clone();
-            row.fail(Finding::new(kind, &task.source.file, 1, message, cure));
-            done.push(Measured { row, ceiling: None });
+            done.push(Measured {
+                findings: vec![Finding::new(kind, &task.source.file, 1, message, cure)],
+                ..Measured::default()
+            });
         }
     }
     Ok(done)
@@ -144,53 +137,52 @@ pub(crate) fn serve(chapters: &[&Chapter]) -> Result<()> {
         parent.never_outlive()?;
         // Progress is not worth an error.
         let show = |lines: &str| drop(Parent::answer(&News::Shown(lines.to_owned())));
-        work(chapters, order, Arc::new(show), &mut |measured| {
+        work(chapters, order, Some(Arc::new(show)), &mut |measured| {
             Ok(Parent::answer(&News::Measured(Box::new(measured)))?)
         })
     })?)
 }
 
-/// Measures the order's jobs, up to the first that faults, and hands over each when it is done.
+/// Measures the order's tasks, up to the first that faults, and hands over each when it is done.
 fn work(
     chapters: &[&Chapter],
     order: Order,
-    screen: Screen,
+    screen: Option<Screen>,
     hand_over: &mut dyn FnMut(Measured) -> Result<()>,
 ) -> Result<()> {
     let Order {
-        compiler, settings, ..
-    } = &order;
-    let chapter = chapters
-        .iter()
-        .find(|chapter| chapter.name == order.chapter);
-    let chapter = chapter.context("this program does not have that chapter")?;
-    let bench = Bench {
+        chapter,
         compiler,
         settings,
-        inputs: Inputs::new(settings.seed),
-        screen: Some(screen),
-    };
-    let mut ceilings: Vec<(Ceiling, f64)> = Vec::new();
+        tasks,
+    } = order;
+    let chapter = chapters.iter().find(|it| it.name == chapter);
+    let chapter = chapter.context("this program does not have that chapter")?;
+    let bench = Bench::new(&compiler, &settings, screen);
+    let mut ceilings = BTreeMap::new();
     // Held throughout, since closing the last stream would tear down the card's context.
     let device = Device::open(settings.devices[0])?;
 
-    for (parameters, source, mut row) in order.jobs.clone() {
+    for (stage, parameters, source) in tasks {
         let task = Task {
-            stage: chapter.stage(&row.name)?,
+            stage: chapter.stage(&stage)?,
             source,
             parameters,
         };
-        let case = measured_case(&task.stage, settings, device.properties())?;
-        let faulted = bench.measure(&task, &*case, &mut row)?;
-        let kind = task.stage.ceiling().filter(|_| row.timing.is_some());
-        if let Some((kind, _)) = kind
-            && ceilings.iter().all(|known| known.0 != kind)
+        let case = measured_case(&task.stage, &settings, device.properties())?;
+        let mut measured = bench.measure(&task, &*case)?;
+        if let Some((kind, _)) = task
+            .stage
+            .ceiling()
+            .filter(|_| !measured.timings.is_empty())
         {
-            ceilings.push((kind, ceiling::measure(kind, &device, compiler)?));
+            measured.ceiling = Some(match ceilings.entry(kind) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(place) => *place.insert(ceiling::measure(kind, &device, &compiler)?),
+            });
         }
-        let known = kind.and_then(|(kind, _)| ceilings.iter().find(|known| known.0 == kind));
-        let ceiling = known.map(|known| known.1);
-        hand_over(Measured { row, ceiling })?;
+        let faulted = measured.faulted;
+        hand_over(measured)?;
         if faulted {
             break;
         }

@@ -3,6 +3,7 @@
 mod grade;
 mod handout;
 mod keeping;
+mod stored;
 mod student;
 #[cfg(target_os = "linux")]
 mod watch;

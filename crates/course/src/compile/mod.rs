@@ -15,7 +15,7 @@ use warpbook_device::{
     sim,
 };
 
-use crate::{Finding, Kind, Parameters, Profile, Source, Stage};
+use crate::{Finding, Kind, Profile, Source};
 
 /// The file's name as the compiler sees it when the simulator will run it. A fixed name keeps the
 /// PTX, and so the findings, the same wherever the file lies.
@@ -62,11 +62,6 @@ impl Kernels {
             debug: false,
             built: Arc::default(),
         }
-    }
-
-    /// A file as the kernels of `stage`.
-    pub fn of(stage: &Stage, compiler: &Compiler, source: Source, parameters: Parameters) -> Self {
-        Self::new(compiler, source, &stage.signatures).defining(stage.defines(parameters))
     }
 
     /// The same file with more macros.

@@ -20,6 +20,7 @@ pub use explain::COLUMNS;
 pub use spreadsheet::{csv, csv_text};
 pub use table::{cell, details, table};
 
+pub use crate::number::figure;
 use crate::{Report, Row, Verdict};
 
 /// The width that all output fits.
@@ -61,22 +62,6 @@ pub fn printable(text: &str) -> String {
         |c: char| c.is_control() && c != '\n' && c != '\t',
         "\u{FFFD}",
     )
-}
-
-/// A number to three significant digits, or with all its whole digits in groups of three.
-pub fn figure(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        size if !(1e-4..1e15).contains(&size) => format!("{value:.2e}"),
-        size if size >= 99.95 => {
-            let sign = if value < 0.0 { "-" } else { "" };
-            format!("{sign}{}", indicatif::HumanCount(size.round() as u64))
-        }
-        size => format!(
-            "{value:.*}",
-            (2 - (size * 1.0005).log10().floor() as i32) as usize
-        ),
-    }
 }
 
 /// A verdict in its colour.
@@ -128,21 +113,4 @@ pub fn report(report: &Report) -> String {
     // A sweep finds the same mistake at each of its values.
     feedback.dedup();
     feedback.concat() + &table::summary(report)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn figures_keep_three_digits() {
-        let shown = [
-            0.0, 0.012345, 0.99999, 9.996, 51.34, 99.99, 3040.4, -2.5, 2e-7,
-        ]
-        .map(super::figure);
-        assert_eq!(
-            shown,
-            [
-                "0", "0.0123", "1.00", "10.0", "51.3", "100", "3,040", "-2.50", "2.00e-7"
-            ]
-        );
-    }
 }

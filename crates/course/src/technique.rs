@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::{Profile, present::figure};
+use crate::{Formula, counts::Counts, number::figure};
 
 /// A limit on a figure.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,20 +27,27 @@ impl fmt::Display for Bound {
 }
 
 /// A bound that every honest use of a stage's idea meets, and that the previous stage misses.
-#[derive(Clone, Copy)]
-pub struct Goal {
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Technique {
     /// What is counted, such as "global sectors loaded per 1000 multiply-adds".
-    pub figure: &'static str,
-    /// The figure, from one run at the simulator's default size and that run's
-    /// [`steps`](crate::Problem::steps).
-    pub measure: fn(&Profile, f64) -> f64,
+    pub figure: String,
+    /// The figure, from the counts and dimensions of one run at the simulator's default size.
+    pub value: Formula,
     /// The limit on it.
     pub bound: Bound,
     /// What to do when it is missed.
-    pub cure: &'static str,
+    pub cure: String,
 }
 
-/// How a kernel did against a [`Goal`].
+impl Technique {
+    pub(crate) fn judge(&self, counts: &Counts) -> Result<Attainment> {
+        let value = self.value.evaluate(|name| counts.get(name))?;
+        Ok(Attainment::new(&self.figure, value, self.bound))
+    }
+}
+
+/// How a kernel did against a technique goal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attainment {
     /// What was counted.
@@ -53,20 +61,19 @@ pub struct Attainment {
     pub met: bool,
 }
 
-impl Goal {
-    pub(crate) fn judge(&self, profile: &Profile, steps: u64) -> Attainment {
-        let value = (self.measure)(profile, steps as f64);
+impl Attainment {
+    pub(crate) fn new(figure: &str, value: f64, bound: Bound) -> Self {
         // A ratio of two counts that are both zero; JSON has neither NaN nor infinity.
         let value = if value.is_nan() {
             0.0
         } else {
-            value.min(f64::MAX)
+            value.clamp(f64::MIN, f64::MAX)
         };
-        Attainment {
-            figure: self.figure.to_owned(),
+        Self {
+            figure: figure.to_owned(),
             value,
-            bound: self.bound,
-            met: match self.bound {
+            bound,
+            met: match bound {
                 Bound::AtMost(limit) => value <= limit,
                 Bound::AtLeast(limit) => value >= limit,
             },

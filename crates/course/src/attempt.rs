@@ -1,0 +1,128 @@
+//! One run of a host function on one case, with whatever went wrong turned into findings.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use warpbook_device::{Error, Shape};
+
+use crate::{
+    Detail, Finding, Kernels, Kind, Mismatch, Profile, Rejected, Run,
+    experiment::{Case, Inputs},
+    notebook::Notebook,
+    run::Setup,
+};
+
+/// What came of one run of a host function.
+#[derive(Default)]
+pub(crate) struct Attempt {
+    pub findings: Vec<Finding>,
+    pub profile: Profile,
+    pub printed: String,
+    pub notebook: Notebook,
+    /// Whether the GPU aborted the kernel, and is lost to this process.
+    pub faulted: bool,
+}
+
+/// The case of an attempt and what its host function did, for the table.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Account {
+    pub problem: String,
+    pub bytes: usize,
+    pub widest: Option<Shape>,
+    pub details: Vec<Detail>,
+    pub notes: Vec<String>,
+}
+
+impl Attempt {
+    /// Runs `case`. The kernel's mistakes are findings; only a broken set-up is an error.
+    pub(crate) fn new(case: &dyn Case, mut setup: Setup, inputs: &Inputs) -> Result<Self> {
+        setup.kernels = setup.kernels.defining(case.defines());
+        let (kernels, mut attempt) = (setup.kernels.clone(), Self::default());
+        let outcome = Run::start(setup).and_then(|run| {
+            let outcome = case.attempt(&run, inputs);
+            attempt.notebook = run.finish();
+            outcome
+        });
+        attempt.observe(&kernels);
+        match outcome {
+            Ok(Ok(())) => {}
+            Ok(Err(wrong)) => attempt.blame_store(wrong, &kernels),
+            Err(error) => match error.downcast() {
+                Ok(Rejected(findings)) => {
+                    return Ok(Self {
+                        findings,
+                        ..attempt
+                    });
+                }
+                Err(error) => attempt.blame_stop(error, &kernels)?,
+            },
+        }
+        for finding in &mut attempt.findings {
+            finding.input = Some(case.describe());
+        }
+        Ok(attempt)
+    }
+
+    /// Gathers what the simulators saw.
+    fn observe(&mut self, kernels: &Kernels) {
+        let (file, fallback) = (&kernels.source().file, kernels.first_line());
+        for seen in self.notebook.observations() {
+            let findings = seen.findings.into_iter();
+            (self.findings).extend(findings.map(|it| Finding::simulated(it, file, fallback)));
+            self.profile.merge(&seen.profile);
+            self.printed += &seen.printed;
+        }
+    }
+
+    /// Places a wrong result on the line that stored it.
+    fn blame_store(&mut self, wrong: Mismatch, kernels: &Kernels) {
+        let writer = self.notebook.writers.get(&wrong.array);
+        // For an element that nobody wrote, the store that wrote the first is the best lead.
+        let site = writer.and_then(|writer| writer(wrong.byte).or_else(|| writer(0)));
+        let line = site.map_or_else(|| kernels.first_line(), |site| site.line);
+        let file = &kernels.source().file;
+        self.findings.push(Finding::new(
+            Kind::WrongResult,
+            file,
+            line,
+            wrong.message,
+            wrong.cure,
+        ));
+    }
+
+    /// Makes a finding of an error that the kernel caused, and hands back any other.
+    fn blame_stop(&mut self, error: anyhow::Error, kernels: &Kernels) -> Result<()> {
+        let (file, fallback) = (&kernels.source().file, kernels.first_line());
+        let finding = match error.downcast_ref() {
+            Some(Error::Stopped(cause)) => Finding::simulated(*cause.clone(), file, fallback),
+            Some(Error::Fault { kind, .. }) => {
+                self.faulted = true;
+                let cure = "a GPU does not say where: run the same command under compute-sanitizer, with --once";
+                Finding::new(*kind, file, fallback, error.to_string(), cure)
+            }
+            _ => return Err(error),
+        };
+        self.findings.push(finding);
+        Ok(())
+    }
+
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.findings.iter().any(|it| it.kind == kind)
+    }
+
+    /// Whether the kernel was not, or could not be, run to its end on any input.
+    pub(crate) fn is_final(&self) -> bool {
+        let kinds = [Kind::Compile, Kind::Signature, Kind::Timeout];
+        kinds.into_iter().any(|kind| self.has(kind))
+    }
+
+    /// The account of this attempt, which was at `case`.
+    pub(crate) fn account(&self, case: &dyn Case) -> Account {
+        Account {
+            problem: case.describe(),
+            bytes: case.bytes(),
+            widest: self.notebook.widest,
+            details: self.notebook.details.clone(),
+            notes: self.notebook.notes.clone(),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Judging a kernel file on the simulator: the awkward cases, and then the counted one.
+
+mod trial;
+
+use anyhow::Result;
+use warpbook_device::{Compiler, Properties};
+
+use self::trial::{SMALL_CASE, Trial, is_cause};
+use crate::{
+    Attainment, Finding, Kind, Profile, Role, Settings, Task,
+    attempt::{Account, Attempt},
+    counts::Counts,
+    experiment::Case,
+    finding::{self, Findings},
+    task::measured_case,
+};
+
+/// Warp instructions for a size that the user chose, which comes after all the checks have ended.
+const MEASURED_BUDGET_PER_STEP: u64 = 32;
+
+/// What the simulator makes of a task.
+pub(crate) enum Checked {
+    /// The stage cannot run here, for this reason.
+    Skipped(String),
+    /// The file is still the stub.
+    Todo,
+    /// It was run. A baseline, which has no file, comes here with nothing against it.
+    Tried(Box<Evidence>),
+}
+
+/// What the runs of a kernel file showed.
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub findings: Findings,
+    pub goals: Vec<Attainment>,
+    /// What the kernel printed, on one input.
+    pub printed: String,
+    pub notes: Vec<String>,
+    /// The counted run of a right kernel.
+    pub counted: Option<(Account, Profile)>,
+}
+
+impl Checked {
+    /// Whether the task deserves to be measured.
+    pub(crate) fn is_right(&self) -> bool {
+        matches!(self, Self::Tried(evidence) if evidence.is_right())
+    }
+
+    /// Lets a GPU go on alone with a kernel whose only trouble is something the simulator lacks.
+    pub(crate) fn excuse_the_simulator(&mut self) {
+        if let Self::Tried(evidence) = self
+            && finding::are_our_limits(&evidence.findings)
+        {
+            let Finding { message, line, .. } = &std::mem::take(&mut evidence.findings)[0];
+            let note = format!("checked on the GPU alone: {message} (line {line})");
+            evidence.notes.push(note);
+        }
+    }
+}
+
+impl Evidence {
+    fn is_right(&self) -> bool {
+        finding::leave_it_right(&self.findings)
+    }
+
+    fn keep_printed(&mut self, case: &dyn Case, attempt: &Attempt) {
+        if !attempt.printed.is_empty() {
+            self.printed = format!("[{}]\n{}", case.describe(), attempt.printed);
+        }
+    }
+}
+
+/// Judges `task` on the simulator. `device` is the one that will measure it.
+pub(crate) fn check(
+    task: &Task,
+    compiler: &Compiler,
+    settings: &Settings,
+    device: &Properties,
+) -> Result<Checked> {
+    let stage = &task.stage;
+    if let Err(reason) = stage.runs_on(device).and(stage.accepts(task.parameters)) {
+        return Ok(Checked::Skipped(reason));
+    }
+    Ok(match stage.role {
+        Role::Library if device.is_simulator() => Checked::Skipped("it needs a GPU".to_owned()),
+        Role::Library | Role::Cpu => Checked::Tried(Box::default()),
+        Role::Exercise(solution) if task.source.is_same_code(&solution.stub()) => Checked::Todo,
+        Role::Exercise(_) => {
+            let measured = (device.is_simulator()).then(|| measured_case(stage, settings, device));
+            let measured = measured.transpose()?;
+            let mut series = Series {
+                task,
+                trial: Trial::new(task, compiler, settings),
+                evidence: Evidence::default(),
+            };
+            series.awkward_cases()?;
+            if series.evidence.findings.is_empty() {
+                series.counted_cases(measured.as_deref())?;
+            }
+            Checked::Tried(Box::new(series.evidence))
+        }
+    })
+}
+
+/// The runs that judge one kernel file, and what they have shown so far.
+struct Series<'a> {
+    task: &'a Task,
+    trial: Trial,
+    evidence: Evidence,
+}
+
+impl Series<'_> {
+    fn awkward_cases(&mut self) -> Result<()> {
+        let Self {
+            task,
+            trial,
+            evidence,
+        } = self;
+        for (index, case) in task.stage.experiment.awkward().iter().enumerate() {
+            let (case, is_smallest) = (&**case, index == 0);
+            if is_smallest {
+                trial.compile_for(case);
+            }
+            let mut attempt = trial.run(case)?;
+            // Show what was printed on the first input that fails, or else on the first of all.
+            let first_failure = evidence.findings.is_empty() && !attempt.findings.is_empty();
+            if evidence.printed.is_empty() || first_failure {
+                evidence.keep_printed(case, &attempt);
+            }
+            if attempt.has(Kind::Unsupported) {
+                let kernels = trial.kernels.defining(case.defines());
+                kernels.blame_invalid_assembly(&mut attempt.findings);
+            }
+
+            let affordable = SMALL_CASE * if first_failure { 10 } else { 1 };
+            let is_cheap = is_smallest || attempt.profile.total.instructions < affordable;
+            let mut erased = false;
+            if is_cheap && !attempt.is_final() && !evidence.findings.iter().any(is_cause) {
+                let causes = trial.unoptimised_causes(case, &attempt, is_smallest)?;
+                erased = causes.iter().any(|it| !attempt.has(it.kind));
+                if !causes.is_empty() {
+                    attempt.findings.retain(|it| it.kind == Kind::WrongResult);
+                    attempt.findings.extend(causes);
+                }
+            }
+            evidence.findings.add_new_kinds(&attempt.findings);
+            // Once the optimiser has built on a mistake, what its code does next means nothing.
+            if erased || attempt.is_final() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Judges the technique on the typical case, and counts the `measured` one if there is one.
+    fn counted_cases(&mut self, measured: Option<&dyn Case>) -> Result<()> {
+        let typical = self.task.stage.experiment.typical()?;
+        let mut attempt = self.trial.run(&*typical)?;
+        self.evidence.findings.add_new_kinds(&attempt.findings);
+        // The bounds are set for the stage's own parameters.
+        if attempt.findings.is_empty() && self.task.parameters == self.task.stage.defaults {
+            self.judge_technique(&attempt, &*typical)?;
+        }
+
+        if measured.is_none() {
+            // The row will describe a GPU's run, of which these remarks may not be true.
+            attempt.notebook.notes.clear();
+        }
+        let (measured, evidence) = (measured.unwrap_or(&*typical), &mut self.evidence);
+        if evidence.is_right() && !measured.is_same(&*typical) {
+            let budget = measured.steps().saturating_mul(MEASURED_BUDGET_PER_STEP);
+            attempt = self.trial.run_within(measured, budget)?;
+            evidence.findings.add_new_kinds(&attempt.findings);
+        }
+        if evidence.is_right() {
+            if evidence.printed.is_empty() {
+                evidence.keep_printed(measured, &attempt);
+            }
+            evidence.counted = Some((attempt.account(measured), attempt.profile));
+        }
+        Ok(())
+    }
+
+    fn judge_technique(&mut self, attempt: &Attempt, case: &dyn Case) -> Result<()> {
+        let (file, line) = (&self.task.source.file, self.trial.kernels.first_line());
+        let counts = Counts::new(&attempt.profile, case.dimensions(), case.steps());
+        for (attainment, cure) in self.task.stage.judge_technique(&counts)? {
+            if !attainment.met {
+                let message = format!("the answer is right, but with {attainment}");
+                self.evidence.findings.add(Finding {
+                    input: Some(case.describe()),
+                    ..Finding::new(Kind::Technique, file, line, message, cure)
+                });
+            }
+            self.evidence.goals.push(attainment);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! Trying one kernel file on one case on the simulator, optimised or not.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use warpbook_device::{Compiler, DeviceId, Target};
+
+use crate::{
+    Finding, Kernels, Kind, Parameters, Settings, Task,
+    attempt::Attempt,
+    experiment::{Case, Inputs},
+    run::{Purpose, Setup},
+};
+
+/// The warp instructions after which a launch counts as endless. Nearly every endless loop shows on
+/// a small case, which gets the least. A larger one leaves a slow but right kernel room to finish.
+const BUDGET: RangeInclusive<u64> = 12_000_000..=20_000_000;
+const BUDGET_PER_STEP: u64 = 1000;
+/// The unoptimised build takes some twenty times the instructions. It gets the cases that took the
+/// optimised one fewer than this, and ten times as many if there is a failure to explain.
+pub(super) const SMALL_CASE: u64 = 40_000;
+/// It counts as endless after this many times the optimised build's instructions.
+const UNOPTIMISED_ALLOWANCE: u64 = 100;
+
+/// A kernel file, ready to be tried on any case.
+pub(super) struct Trial {
+    pub kernels: Kernels,
+    parameters: Parameters,
+    devices: usize,
+    inputs: Inputs,
+}
+
+impl Trial {
+    pub(super) fn new(task: &Task, compiler: &Compiler, settings: &Settings) -> Self {
+        Self {
+            kernels: Kernels::of(&task.stage, compiler, task.source.clone(), task.parameters),
+            parameters: task.parameters,
+            devices: settings.devices.len(),
+            inputs: Inputs::new(settings.seed),
+        }
+    }
+
+    /// Makes both builds at once, for the sake of the wait. Their errors come up again in a run.
+    pub(super) fn compile_for(&self, case: &dyn Case) {
+        let kernels = self.kernels.defining(case.defines());
+        std::thread::scope(|scope| {
+            scope.spawn(|| kernels.compile(Target::SimulatorDebug).is_ok());
+            kernels.compile(Target::Simulator).is_ok()
+        });
+    }
+
+    /// Runs the optimised build.
+    pub(super) fn run(&self, case: &dyn Case) -> Result<Attempt> {
+        self.run_within(case, 0)
+    }
+
+    /// The same, with at least so many warp instructions for each launch.
+    pub(super) fn run_within(&self, case: &dyn Case, instructions: u64) -> Result<Attempt> {
+        let usual = case.steps().saturating_mul(BUDGET_PER_STEP);
+        let budget = usual
+            .clamp(*BUDGET.start(), *BUDGET.end())
+            .max(instructions);
+        self.attempt(&self.kernels, case, Purpose::Check { budget })
+    }
+
+    /// The mistakes that the unoptimised build shows. It still has those that the optimiser
+    /// erases, and knows the names of variables and the exact lines.
+    pub(super) fn unoptimised_causes(
+        &self,
+        case: &dyn Case,
+        optimised: &Attempt,
+        is_smallest: bool,
+    ) -> Result<Vec<Finding>> {
+        let kernels = self.kernels.unoptimised();
+        let budget = optimised.profile.total.instructions.max(SMALL_CASE) * UNOPTIMISED_ALLOWANCE;
+        let attempt = self.attempt(&kernels, case, Purpose::Check { budget })?;
+        // The optimiser deletes some endless loops, but also turns some long ones into a formula.
+        let may_be_endless = is_smallest || !optimised.findings.is_empty();
+        let mut causes = kernels
+            .defining(case.defines())
+            .constant_overruns(&attempt.profile);
+        if causes.is_empty() {
+            causes = attempt.findings;
+        }
+        causes.retain(|it| match it.kind {
+            Kind::Timeout => may_be_endless,
+            Kind::Compile => false,
+            _ => is_cause(it),
+        });
+        Ok(causes)
+    }
+
+    fn attempt(&self, kernels: &Kernels, case: &dyn Case, purpose: Purpose) -> Result<Attempt> {
+        let setup = Setup {
+            kernels: kernels.clone(),
+            devices: vec![DeviceId::Simulator; self.devices],
+            parameters: self.parameters,
+            purpose,
+            screen: None,
+        };
+        Attempt::new(case, setup, &self.inputs)
+    }
+}
+
+/// Whether a finding names a mistake, and not just its symptom or a limit of ours.
+pub(super) fn is_cause(finding: &Finding) -> bool {
+    !matches!(finding.kind, Kind::WrongResult | Kind::Unsupported)
+}
