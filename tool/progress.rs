@@ -111,7 +111,8 @@ impl Progress {
         }
     }
 
-    /// Checks the files that have changed since their last check.
+    /// Checks the files that have changed since their last check. One that the machine fails to
+    /// check gets no verdict, and gives the error.
     pub fn catch_up(&mut self) -> Result<()> {
         let mut changed = self.exercises.clone();
         changed.retain(|exercise| self.verdict(exercise).is_none());
@@ -124,12 +125,13 @@ impl Progress {
         spinner.set_message(format!("checking {files}"));
         let rows = (changed.par_iter())
             .map(|exercise| session.check(&exercise.task(exercise.read(&self.workbook)?)));
-        for (exercise, row) in changed.iter().zip(rows.collect::<Result<Vec<Row>>>()?) {
-            self.record(exercise, &row);
+        let mut outcome = Ok(());
+        for (exercise, row) in changed.iter().zip(rows.collect::<Vec<Result<Row>>>()) {
+            outcome = outcome.and(row.map(|row| self.record(exercise, &row)));
         }
         drop(spinner);
         self.save_or_warn();
-        Ok(())
+        outcome
     }
 
     /// The first unfinished stage from the student's place on, and then from the start.

@@ -9,9 +9,10 @@ use std::{
     thread,
 };
 
+use warpbook::CHAPTERS;
 use warpbook_device::Compiler;
 
-use crate::support::{Outcome, command, outcome_of};
+use crate::support::{Outcome, command, outcome_of, run_in};
 
 /// Runs a command line in an empty folder, with these variables.
 fn run_with(line: &str, variables: &[(&str, &str)]) -> Outcome {
@@ -86,4 +87,28 @@ fn a_download_goes_through_the_proxy_that_curl_would_take() {
         assert_refused(&run_with("basics", &settings), address);
     }
     assert_eq!(destinations.join().unwrap(), ["files.pythonhosted.org"; 2]);
+}
+
+/// Right kernels that the oldest release has been seen to trip over.
+const DELICATE: [&str; 5] = [
+    "histogram --stage base --kernel tests/cases/histogram/int4-with-tail.cu",
+    "matmul --stage naive --kernel tests/cases/matmul/dead-constant-overrun.cu",
+    "matmul --stage naive --kernel tests/cases/matmul/templated-view.cu",
+    "matmul --stage naive --kernel tests/cases/matmul/wmma-halves.cu",
+    "nbody --stage naive --kernel tests/cases/nbody/double-pow.cu",
+];
+
+#[test]
+#[ignore = "needs NVRTC 12.0 in WARPBOOK_NVRTC; .ci/run runs it"]
+fn the_oldest_nvrtc_passes_right_kernels() {
+    assert_eq!(Compiler::find().unwrap().version(), "12.0");
+    let chapters = CHAPTERS.iter().map(|it| format!("{} --solution", it.name));
+    for line in chapters.chain(DELICATE.map(str::to_owned)) {
+        let Outcome {
+            status,
+            stdout,
+            stderr,
+        } = run_in(Path::new(env!("CARGO_MANIFEST_DIR")), &line);
+        assert_eq!(status, 0, "{line}: {stdout}{stderr}");
+    }
 }

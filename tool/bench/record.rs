@@ -1,10 +1,10 @@
 //! The file that `warpbook bench` writes.
 
-use std::{collections::BTreeMap, fs::File, io::BufReader, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use warpbook_course::{Report, Row, Timing, ceiling::Ceiling};
+use warpbook_course::{Report, Row, Source, Timing, ceiling::Ceiling};
 
 /// The version of this format.
 pub const SCHEMA: u32 = 1;
@@ -39,7 +39,7 @@ pub struct Peer {
 
 impl Record {
     pub fn read(path: &Path) -> Result<Self> {
-        let record: Self = serde_json::from_reader(BufReader::new(File::open(path)?))?;
+        let record: Self = serde_json::from_str(&Source::decode("", &fs::read(path)?).text)?;
         ensure!(
             record.schema == SCHEMA,
             "it has schema {}, not {SCHEMA}",

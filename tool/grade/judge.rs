@@ -40,7 +40,8 @@ pub fn judge_all(class: &mut Class, compiler: &Compiler, jobs: Option<NonZeroUsi
     let threads = jobs.map_or(0, NonZeroUsize::get).min(waiting.len());
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
-        .build()?;
+        .build()
+        .context("cannot start a thread for each of --jobs")?;
     let style =
         ProgressStyle::with_template("checking [{bar:30}] {pos} of {len} kernels, {eta} left")?;
     let bar = ProgressBar::new(waiting.len() as u64)
@@ -67,7 +68,7 @@ fn ask(mut command: Command, job: &impl Serialize) -> Result<Row> {
     command.env("RAYON_NUM_THREADS", "1");
     let answer = Child::start(command, job).and_then(|mut child| child.answer(PATIENCE));
     answer.map_err(|breakdown| match breakdown {
-        Breakdown::Ended { status, .. } => anyhow!("Warpbook's check broke down ({status})"),
+        Breakdown::Ended { .. } => anyhow!("Warpbook's check broke down: {breakdown}"),
         Breakdown::Silent(time) => {
             anyhow!("Warpbook's check had not ended after {} s", time.as_secs())
         }

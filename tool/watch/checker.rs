@@ -68,7 +68,7 @@ impl Checker {
     pub fn start(&self, exercise: &Exercise, previous: Option<Exercise>, source: Source) {
         let (checker, exercise) = (self.clone(), exercise.clone());
         let number = self.latest.load(Ordering::Relaxed);
-        thread::spawn(move || {
+        let started = thread::Builder::new().spawn(move || {
             let work = || checker.check(number, &exercise, previous.as_ref(), source);
             let outcome = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
                 let name = &exercise.name;
@@ -80,6 +80,12 @@ impl Checker {
                 checker.send(number, Answer::Trouble(format!("{error:#}")));
             }
         });
+        if let Err(error) = started {
+            self.send(
+                number,
+                Answer::Trouble(format!("cannot start a thread: {error}")),
+            );
+        }
     }
 
     fn check(

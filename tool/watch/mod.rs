@@ -100,7 +100,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .map(exercise::select)
         .transpose()?;
     Terminal::must_exist()?;
-    progress.catch_up()?;
+    // A file that cannot be checked now says why once its stage is opened.
+    let _ = progress.catch_up();
     let exercise = first_stage(&mut progress, chosen)?;
 
     // The compiler may need a download, which shows its progress on the ordinary screen.

@@ -98,7 +98,8 @@ impl Terminal {
             terminal::DisableLineWrap,
             cursor::Hide
         )?;
-        thread::spawn(move || while events.send(next_event()).is_ok() {});
+        let listen = move || while events.send(next_event()).is_ok() {};
+        (thread::Builder::new().spawn(listen)).context("cannot start a thread")?;
         Ok(taken)
     }
 

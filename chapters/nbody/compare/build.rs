@@ -111,7 +111,11 @@ impl Build {
 
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(MANIFEST);
-        let read = || -> Result<Self> { Ok(serde_json::from_slice(&fs::read(&path)?)?) };
+        let read = || -> Result<Self> {
+            Ok(serde_json::from_str(
+                &Source::decode("", &fs::read(&path)?).text,
+            )?)
+        };
         let cure = "make the folder with `nbody compare --build DIR`";
         let mut build = read().with_context(|| format!("cannot use {}; {cure}", path.display()))?;
         for Entry { row, .. } in &mut build.entries {

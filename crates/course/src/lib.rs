@@ -40,6 +40,7 @@ mod suggest;
 mod tabulate;
 mod task;
 mod technique;
+mod threads;
 mod timing;
 mod workbook;
 mod worker;

@@ -27,6 +27,7 @@ impl Session {
     /// Checks that every device of `settings` exists.
     pub fn new(compiler: Compiler, settings: Settings) -> Result<Self> {
         let device = settings.first_device()?;
+        crate::threads::start()?;
         Ok(Self {
             compiler,
             settings,

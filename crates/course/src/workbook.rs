@@ -175,8 +175,8 @@ fn read_settings(root: &Path) -> Result<WorkbookSettings> {
                 .entry("mode")
                 .or_insert(Mode::Exercise.to_string().into());
         }
-        match table.get("format").and_then(toml::Value::as_integer) {
-            Some(format) if format == i64::from(FORMAT) => Ok(table.try_into()?),
+        match table.get("format") {
+            Some(format) if format.as_integer() == Some(FORMAT.into()) => Ok(table.try_into()?),
             Some(format) => {
                 bail!("it has format {format}, and this Warpbook reads format {FORMAT}")
             }

@@ -68,4 +68,12 @@ typedef unsigned uint;
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
+// NVRTC 12.0 and 12.1 declare pow(x, int), and then lack its body.
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
+template <class X, class Y> __device__ double warpbook_pow(X x, Y y) { return pow(double(x), double(y)); }
+__device__ inline float warpbook_pow(float x, float y) { return powf(x, y); }
+__device__ inline float warpbook_pow(float x, int y) { return powf(x, float(y)); }
+#define pow warpbook_pow
+#endif
+
 #include <warpbook_std.h>

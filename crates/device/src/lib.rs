@@ -3,6 +3,7 @@
 //! A [`Compiler`] turns CUDA C++ into a [`Compiled`] image. A [`Device`] loads the image, holds
 //! [`Buffer`]s and launches [`Kernel`]s. Code written against `Device` runs on either kind.
 
+pub mod allowance;
 mod backend;
 mod buffer;
 pub mod channel;

@@ -6,6 +6,8 @@ mod keeping;
 mod stored;
 mod student;
 #[cfg(target_os = "linux")]
+mod trouble;
+#[cfg(target_os = "linux")]
 mod watch;
 
 use std::{

@@ -8,7 +8,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use warpbook_device::{
     Compiled, Compiler, Device, Module, Target,
     compiler::{Rejection, Request},
@@ -162,7 +162,8 @@ impl Kernels {
         let known = built().get(&key).cloned();
         let outcome = match known {
             Some(outcome) => outcome,
-            None => self.build(compiler, target)?,
+            None => (self.build(compiler, target))
+                .with_context(|| format!("cannot check {}", self.source.file))?,
         };
         built().insert(key, outcome.clone());
         Ok(outcome?)

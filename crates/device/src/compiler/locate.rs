@@ -8,7 +8,7 @@ use std::{
 
 use super::{Compiler, nvrtc::Nvrtc, wheel::Wheel};
 use crate::{
-    Error, Result,
+    Error, Result, allowance,
     library::{self, within},
 };
 
@@ -36,6 +36,8 @@ fn wants_pinned() -> bool {
 }
 
 pub(super) fn configured() -> Result<Option<Compiler>> {
+    // Every search begins here.
+    allowance::must_suffice()?;
     let value = env::var_os(SETTING).filter(|value| !value.is_empty() && !wants_pinned());
     let Some(path) = value.map(PathBuf::from) else {
         return Ok(None);
@@ -75,12 +77,12 @@ pub(super) fn present() -> Result<Option<Compiler>> {
 }
 
 pub(super) fn pinned() -> Result<Compiler> {
-    // Once our copy is loaded, a search by bare name would find it and take it for an installed one.
-    installed();
     // A user who cannot download has put the same release somewhere else.
     if let Some(own) = configured()?.filter(|own| own.version == (12, 9)) {
         return Ok(own);
     }
+    // Once our copy is loaded, a search by bare name would find it and take it for an installed one.
+    installed();
     let wheel = wheel().ok_or_else(|| {
         Error::Setup(format!(
             "NVIDIA makes its compiler NVRTC for Linux and Windows only, not for {} on {}. Run \

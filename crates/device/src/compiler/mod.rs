@@ -3,6 +3,7 @@
 mod download;
 mod headers;
 mod locate;
+mod log;
 #[allow(unsafe_code, reason = "this module is the boundary to NVRTC")]
 mod nvrtc;
 mod sandbox;

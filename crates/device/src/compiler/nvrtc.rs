@@ -8,7 +8,7 @@ use std::{
 
 use libloading::Library;
 
-use super::{Compiled, Rejection, Request, Symbol, Target, headers::Header};
+use super::{Compiled, Rejection, Request, Symbol, Target, headers::Header, log::with_quotes};
 use crate::{Error, Result, library};
 
 type Handle = *mut c_void;
@@ -86,13 +86,15 @@ impl Nvrtc {
             call!(self.0, "nvrtcCompileProgram", program.handle => Handle, count => c_int, options => *const Text)
         };
         let log = program.fetch("ProgramLog")?;
-        let log = String::from_utf8_lossy(&log)
-            .trim_end_matches('\0')
-            .to_owned();
+        let log = String::from_utf8_lossy(&log);
+        let log = match (log.trim_end_matches('\0'), self.version()?) {
+            (log, (12, 0)) => with_quotes(log, request, headers),
+            (log, _) => log.to_owned(),
+        };
         match status {
             0 => {}
             COMPILATION_FAILED => return Ok(Err(Rejection::Errors(log))),
-            OUT_OF_MEMORY => return Ok(Err(Rejection::Limit("ran out of memory".to_owned()))),
+            OUT_OF_MEMORY => return Ok(Err(Rejection::Errors("out of memory".to_owned()))),
             _ => {
                 return Err(Error::Setup(format!(
                     "NVRTC failed with status {status}: {log}"
