@@ -103,6 +103,10 @@ impl Problem for Product {
         }
     }
 
+    fn short_size() -> Size {
+        Size::from(2048)
+    }
+
     fn new(options: &Options, size: &Size, hardware: Hardware) -> Result<Self> {
         let longest = match hardware {
             Hardware::Simulator => 1 << 12,

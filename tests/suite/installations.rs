@@ -9,10 +9,12 @@ use std::{
     thread,
 };
 
+use tempfile::TempDir;
 use warpbook::CHAPTERS;
+use warpbook_course::{Report, Verdict};
 use warpbook_device::Compiler;
 
-use crate::support::{Outcome, command, outcome_of, run_in};
+use crate::support::{Outcome, command, outcome_of, run_in, solution};
 
 /// Runs a command line in an empty folder, with these variables.
 fn run_with(line: &str, variables: &[(&str, &str)]) -> Outcome {
@@ -55,6 +57,69 @@ fn the_toolkits_stub_is_no_driver() {
     let outcome = run_with("basics --stage elements", &setting);
     assert!(outcome.status == 0 && outcome.stdout.contains("on the simulator"));
     assert_refused(&run_with("basics --device 0", &setting), "stub libcuda");
+}
+
+/// A folder with the driver of a card that runs nothing, and what else `code` defines.
+fn old_card(code: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let driver = code.to_owned() + include_str!("old_card.c");
+    build_library(&folder.path().join("libcuda.so"), &driver);
+    folder
+}
+
+fn run_on(card: &TempDir, line: &str) -> Outcome {
+    run_with(line, &[("LD_LIBRARY_PATH", card.path().to_str().unwrap())])
+}
+
+#[test]
+fn an_old_card_has_the_tensor_stages_judged_and_a_broken_cublas_costs_only_its_row() {
+    let card = old_card("");
+    let cublas = card.path().join("libcublas.so.13");
+    build_library(&cublas, "int cublasCreate_v2() { return 8; }");
+    let rows = |line: &str, status| {
+        let outcome = run_on(&card, &format!("matmul --size 64 --json {line}"));
+        assert_eq!(outcome.status, status, "{}", outcome.stderr);
+        serde_json::from_str::<Report>(&outcome.stdout)
+            .unwrap()
+            .stages
+    };
+
+    let right = rows("--stage split", 0);
+    assert_eq!(
+        (right[0].verdict, right[0].timing.is_none()),
+        (Verdict::Pass, true)
+    );
+    assert!(right[0].notes[0].ends_with("this card is sm_75"));
+    // A machine with a real cuBLAS tries that too, and then gives its reason.
+    assert_eq!(right[1].verdict, Verdict::Skipped);
+
+    let kernel = card.path().join("wrong.cu");
+    fs::write(&kernel, solution("matmul/split") + "mistake").unwrap();
+    build_library(&cublas, "int cublasCreate_v2() { abort(); }");
+    let wrong = rows(&format!("--stage split --kernel {}", kernel.display()), 1);
+    assert_eq!(wrong[0].verdict, Verdict::Fail);
+    assert!(wrong[1].reason.as_ref().unwrap().contains("SIGABRT"));
+}
+
+#[test]
+fn a_card_with_a_display_gets_smaller_sizes() {
+    // The card has too little memory for any of them, so the refusal tells which was chosen.
+    let (plain, with_display) = (old_card(""), old_card("#define TIME_LIMIT 1\n"));
+    for (line, usual, short) in [("matmul", 4096, 2048)] {
+        assert_refused(&run_on(&plain, line), &format!("--size {usual} needs"));
+        assert_refused(
+            &run_on(&with_display, line),
+            &format!("--size {short} needs"),
+        );
+    }
+}
+
+#[test]
+fn a_card_or_its_process_that_is_stopped_gives_no_verdict() {
+    for (allocation, cause) in [("702", "drives a display"), ("raise(9)", "SIGKILL")] {
+        let card = old_card(&format!("#define ALLOCATION {allocation}\n"));
+        assert_refused(&run_on(&card, "basics --stage guard --size 64"), cause);
+    }
 }
 
 #[test]

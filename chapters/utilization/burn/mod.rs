@@ -171,8 +171,9 @@ impl Burn {
             let mut lines = Vec::new();
             for status in statuses {
                 let mut status = lock(status);
-                if status.heard.elapsed() > PATIENCE || INTERRUPTS.load(Relaxed) > 1 {
-                    let silence = status.heard.elapsed().as_secs();
+                status.silence += TICK;
+                if status.silence > PATIENCE || INTERRUPTS.load(Relaxed) > 1 {
+                    let silence = status.silence.as_secs();
                     status.end(Some(format!(
                         "a product that had not come after {silence} s"
                     )));

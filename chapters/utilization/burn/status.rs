@@ -1,6 +1,6 @@
 //! What is known of each card under load, and how it is shown.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -19,8 +19,8 @@ pub struct Status {
     /// The products that were right, and the time that they took.
     pub products: u64,
     pub busy: Duration,
-    /// When the card last answered.
-    pub heard: Instant,
+    /// How long the card has been watched since it last answered. A pause adds nothing to it.
+    pub silence: Duration,
     pub ended: bool,
     pub failure: Option<String>,
     device: Properties,
@@ -33,7 +33,7 @@ impl Status {
         Self {
             products: 0,
             busy: Duration::ZERO,
-            heard: Instant::now(),
+            silence: Duration::ZERO,
             ended: false,
             failure: None,
             device,
@@ -44,7 +44,7 @@ impl Status {
 
     /// Counts a right product.
     pub fn count(&mut self, busy: Duration) {
-        (self.products, self.busy, self.heard) = (self.products + 1, busy, Instant::now());
+        (self.products, self.busy, self.silence) = (self.products + 1, busy, Duration::ZERO);
     }
 
     /// Ends the card's test, unless it has ended.

@@ -20,6 +20,7 @@ pub(crate) trait Experiment: Send + Sync {
     fn ceiling(&self) -> Option<(Ceiling, f64)>;
     fn awkward(&self) -> Vec<Box<dyn Case>>;
     fn default_size(&self, hardware: Hardware) -> Size;
+    fn short_size(&self) -> Size;
     /// The case of this size. `options` are the chapter's own, or null for their defaults.
     fn case(
         &self,
@@ -107,6 +108,10 @@ impl<P: Problem> Experiment for Typed<P> {
 
     fn default_size(&self, hardware: Hardware) -> Size {
         P::default_size(hardware)
+    }
+
+    fn short_size(&self) -> Size {
+        P::short_size()
     }
 
     fn case(

@@ -29,6 +29,15 @@ pub(crate) struct Measured {
     pub ceiling: Option<f64>,
 }
 
+impl Measured {
+    pub(crate) fn skipped(reason: String) -> Self {
+        Self {
+            skipped: Some(reason),
+            ..Self::default()
+        }
+    }
+}
+
 /// What the measurements of one process share.
 pub(crate) struct Bench<'a> {
     compiler: &'a Compiler,

@@ -30,6 +30,12 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
     /// The measured size without `--size`. Technique goals are judged at the simulator's.
     fn default_size(hardware: Hardware) -> Size;
 
+    /// The measured size without `--size` on a card whose driver ends a kernel after about 2 s.
+    /// Such a card may be a hundred times slower than the best.
+    fn short_size() -> Size {
+        Self::default_size(Hardware::Gpu)
+    }
+
     /// The instance of this size, or an error that names the limit.
     fn new(options: &Self::Options, size: &Size, hardware: Hardware) -> Result<Self>;
 

@@ -95,7 +95,7 @@ impl Session {
         announce(0);
         let checked = tasks.par_iter().with_max_len(1).map(|task| {
             let mut checked = self.check_one(task)?;
-            if !self.device.is_simulator() {
+            if !self.device.is_simulator() && task.stage.runs_on(&self.device).is_ok() {
                 checked.excuse_the_simulator();
             }
             announce(finished.fetch_add(1, Ordering::Relaxed) + 1);
@@ -120,7 +120,8 @@ impl Session {
             ..
         } = self;
         let mut measured: Vec<_> = tasks.iter().map(|_| None).collect();
-        let right = (0..tasks.len()).filter(|&at| checked[at].is_right());
+        let right = (0..tasks.len())
+            .filter(|&at| checked[at].is_right() && tasks[at].stage.runs_on(device).is_ok());
         let (here, in_child): (Vec<_>, Vec<_>) = right.partition(|&at| tasks[at].stage.stays_here);
 
         if !device.is_simulator() {

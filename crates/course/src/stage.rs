@@ -210,7 +210,8 @@ impl Stage {
         self
     }
 
-    /// Skips the stage, with the reason that `requirement` gives, on a device that cannot run it.
+    /// Keeps the stage off a device that `requirement` refuses. It is then judged on the simulator
+    /// alone, or skipped if that is refused too.
     pub fn needs(mut self, requirement: fn(&Properties) -> Result<(), String>) -> Self {
         self.requirement = requirement;
         self

@@ -82,7 +82,10 @@ pub(crate) fn measured_case(
     device: &Properties,
 ) -> Result<Box<dyn Case>> {
     let hardware = Hardware::of(device);
-    let size = (settings.size.clone()).unwrap_or_else(|| stage.experiment.default_size(hardware));
+    let size = (settings.size.clone()).unwrap_or_else(|| match device.has_time_limit() {
+        true => stage.experiment.short_size(),
+        false => stage.experiment.default_size(hardware),
+    });
     let size = size.capped(stage.largest);
     let case = stage.experiment.case(&settings.options, &size, hardware)?;
     ensure!(

@@ -18,7 +18,7 @@ use warpbook_device::{
 };
 
 use crate::{
-    Chapter, Finding, Kind, Parameters, Settings, Source, Task, ceiling,
+    Chapter, Finding, Kind, Parameters, Role, Settings, Source, Task, ceiling,
     measure::{Bench, Measured},
     run::Screen,
     task::measured_case,
@@ -29,6 +29,8 @@ pub(crate) const ROLE: &str = "gpu";
 
 /// How long one stage may take on the GPU.
 const PATIENCE: Duration = Duration::from_secs(900);
+/// A longer gap between two of a stage's reports may be a pause, as after Ctrl-Z.
+const LONGEST_GAP: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 struct Order {
@@ -76,25 +78,45 @@ pub(crate) fn measure(
             })?;
             // There is no child to replace, and the GPU serves this process no more.
             let reason = "an earlier stage faulted, which ends a run with --once";
-            done.resize_with(tasks.len(), || Measured {
-                skipped: Some(reason.to_owned()),
-                ..Measured::default()
-            });
+            done.resize_with(tasks.len(), || Measured::skipped(reason.to_owned()));
             break;
         };
-        let accident = supervise(command, &order, &mut done, &|finished, shown| {
+        let breakdown = supervise(command, &order, &mut done, &|finished, shown| {
             (tasks.get(finished)).inspect(|task| progress(task, shown));
         })?;
-        if let Some((task, (kind, message))) = tasks.get(done.len()).zip(accident) {
-            let cure =
-                "try a smaller --size; if that works, look for what only a large size brings about";
-            done.push(Measured {
-                findings: vec![Finding::new(kind, &task.source.file, 1, message, cure)],
-                ..Measured::default()
-            });
+        if let Some((task, breakdown)) = tasks.get(done.len()).zip(breakdown) {
+            done.push(blame(task, &breakdown)?);
         }
     }
     Ok(done)
+}
+
+/// What it means for `task` that the child broke down during it. A kernel can keep the GPU busy,
+/// but it takes the machine, the driver or a library to end a process.
+fn blame(task: &Task, breakdown: &Breakdown) -> Result<Measured> {
+    match (task.stage.role, breakdown) {
+        (Role::Library, _) => Ok(Measured::skipped(format!("it broke down: {breakdown}"))),
+        (_, Breakdown::Silent(_)) => {
+            let message = format!("the GPU had not finished after {} s", PATIENCE.as_secs());
+            let cure =
+                "try a smaller --size; if that works, look for what only a large size brings about";
+            Ok(Measured {
+                findings: vec![Finding::new(
+                    Kind::Timeout,
+                    &task.source.file,
+                    1,
+                    message,
+                    cure,
+                )],
+                ..Measured::default()
+            })
+        }
+        _ => bail!(
+            "the GPU's process broke down during `{}`: {breakdown}. If this machine is short of \
+             memory, try a smaller --size; `--device sim` needs no GPU",
+            task.stage.name
+        ),
+    }
 }
 
 /// Runs one child to its end. Returns what went wrong, if it crashed or had to be killed.
@@ -103,29 +125,23 @@ fn supervise(
     order: &Order,
     done: &mut Vec<Measured>,
     progress: &dyn Fn(usize, &str),
-) -> Result<Option<(Kind, String)>> {
+) -> Result<Option<Breakdown>> {
     let child = Child::start(command, order).context("cannot start the GPU's process")?;
-    let (mut child, mut shown, mut since) = (child.aloud(), String::new(), Instant::now());
+    let (mut child, mut shown, mut spent) = (child.aloud(), String::new(), Duration::ZERO);
     loop {
         progress(done.len(), &shown);
-        match child.next_answer(PATIENCE.saturating_sub(since.elapsed())) {
-            Ok(Some(News::Shown(lines))) => shown = lines,
+        let asked = Instant::now();
+        match child.next_answer(PATIENCE.saturating_sub(spent)) {
+            Ok(Some(News::Shown(lines))) => {
+                shown = lines;
+                spent += asked.elapsed().min(LONGEST_GAP);
+            }
             Ok(Some(News::Measured(measured))) => {
                 done.push(*measured);
-                (shown, since) = (String::new(), Instant::now());
+                (shown, spent) = (String::new(), Duration::ZERO);
             }
             Ok(None) => return Ok(None),
-            Err(Breakdown::Ended { status, .. }) if status.code() == Some(2) => {
-                bail!("the GPU's process could not go on")
-            }
-            Err(Breakdown::Ended { status, .. }) => {
-                let message = format!("the GPU's process ended with {status} during this stage");
-                return Ok(Some((Kind::Unsupported, message)));
-            }
-            Err(Breakdown::Silent(_)) => {
-                let message = format!("the GPU had not finished after {} s", PATIENCE.as_secs());
-                return Ok(Some((Kind::Timeout, message)));
-            }
+            Err(it @ (Breakdown::Ended { .. } | Breakdown::Silent(_))) => return Ok(Some(it)),
             Err(other) => return Err(other.into()),
         }
     }
@@ -170,7 +186,11 @@ fn work(
             parameters,
         };
         let case = measured_case(&task.stage, &settings, device.properties())?;
-        let mut measured = bench.measure(&task, &*case)?;
+        let mut measured = match (bench.measure(&task, &*case), task.stage.role) {
+            // A library that does not work here costs only its own row.
+            (Err(cause), Role::Library) => Measured::skipped(format!("{cause:#}")),
+            (measured, _) => measured?,
+        };
         if let Some((kind, _)) = task
             .stage
             .ceiling()

@@ -78,7 +78,11 @@ pub(crate) fn check(
     device: &Properties,
 ) -> Result<Checked> {
     let stage = &task.stage;
-    if let Err(reason) = stage.runs_on(device).and(stage.accepts(task.parameters)) {
+    // A card that is too old for a kernel only leaves it untimed, if the simulator can judge it.
+    let is_judged = stage.solution().is_some() && stage.runs_on(&Properties::simulator()).is_ok();
+    let obstacle = stage.runs_on(device).err();
+    let refusal = obstacle.clone().filter(|_| !is_judged);
+    if let Some(reason) = refusal.or(stage.accepts(task.parameters).err()) {
         return Ok(Checked::Skipped(reason));
     }
     Ok(match stage.role {
@@ -97,7 +101,10 @@ pub(crate) fn check(
             if series.evidence.findings.is_empty() {
                 series.counted_cases(measured.as_deref())?;
             }
-            Checked::Tried(Box::new(series.evidence))
+            let mut evidence = series.evidence;
+            let note = obstacle.map(|reason| format!("checked on the simulator alone: {reason}"));
+            evidence.notes.extend(note);
+            Checked::Tried(Box::new(evidence))
         }
     })
 }

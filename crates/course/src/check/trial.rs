@@ -1,6 +1,6 @@
 //! Trying one kernel file on one case on the simulator, optimised or not.
 
-use std::ops::RangeInclusive;
+use std::{ops::RangeInclusive, thread};
 
 use anyhow::Result;
 use warpbook_device::{Compiler, DeviceId, Target};
@@ -43,8 +43,10 @@ impl Trial {
     /// Makes both builds at once, for the sake of the wait. Their errors come up again in a run.
     pub(super) fn compile_for(&self, case: &dyn Case) {
         let kernels = self.kernels.defining(case.defines());
-        std::thread::scope(|scope| {
-            scope.spawn(|| kernels.compile(Target::SimulatorDebug).is_ok());
+        thread::scope(|scope| {
+            let unoptimised = || kernels.compile(Target::SimulatorDebug).is_ok();
+            // Without this thread the wait is only longer.
+            let _ = thread::Builder::new().spawn_scoped(scope, unoptimised);
             kernels.compile(Target::Simulator).is_ok()
         });
     }

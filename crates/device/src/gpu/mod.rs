@@ -47,8 +47,13 @@ impl From<DriverError> for Error {
             CUresult::CUDA_ERROR_ASSERT
             | CUresult::CUDA_ERROR_LAUNCH_FAILED
             | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION => Kind::Assert,
-            CUresult::CUDA_ERROR_LAUNCH_TIMEOUT => Kind::Timeout,
             CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES => Kind::Compile,
+            CUresult::CUDA_ERROR_LAUNCH_TIMEOUT => {
+                return Self::Setup(format!(
+                    "{cause}; a card that drives a display gives a kernel about 2 s, so try a \
+                     smaller size, or another card"
+                ));
+            }
             _ => return Self::Driver(cause),
         };
         Self::Fault { kind, cause }
