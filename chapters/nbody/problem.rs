@@ -69,6 +69,10 @@ impl Problem for Gravity {
         })
     }
 
+    fn short_size() -> Size {
+        Size::from(1 << 15)
+    }
+
     fn new(_: &NoOptions, size: &Size, hardware: Hardware) -> Result<Self> {
         let limit = match hardware {
             Hardware::Simulator => 1 << 14,

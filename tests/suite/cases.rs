@@ -31,7 +31,7 @@ fn kernels(folder: &str, chapter: &str) -> Vec<Source> {
 }
 
 /// Whether `row` is what the labels in `text` ask for.
-fn is_as_labelled(row: &Row, text: &str) -> bool {
+pub fn is_as_labelled(row: &Row, text: &str) -> bool {
     let label = text.lines().next().unwrap().strip_prefix("// expect: ");
     let Some(first) = row.findings.first() else {
         return label == Some("pass") && row.verdict == Verdict::Pass;

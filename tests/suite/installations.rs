@@ -11,10 +11,13 @@ use std::{
 
 use tempfile::TempDir;
 use warpbook::CHAPTERS;
-use warpbook_course::{Report, Verdict};
+use warpbook_course::{Report, Session, Settings, Source, Task, Verdict, present};
 use warpbook_device::Compiler;
 
-use crate::support::{Outcome, command, outcome_of, run_in, solution};
+use crate::{
+    cases::{CASES, first_stage, is_as_labelled},
+    support::{Outcome, command, outcome_of, run, solution, stage},
+};
 
 /// Runs a command line in an empty folder, with these variables.
 fn run_with(line: &str, variables: &[(&str, &str)]) -> Outcome {
@@ -105,7 +108,11 @@ fn an_old_card_has_the_tensor_stages_judged_and_a_broken_cublas_costs_only_its_r
 fn a_card_with_a_display_gets_smaller_sizes() {
     // The card has too little memory for any of them, so the refusal tells which was chosen.
     let (plain, with_display) = (old_card(""), old_card("#define TIME_LIMIT 1\n"));
-    for (line, usual, short) in [("matmul", 4096, 2048)] {
+    for (line, usual, short) in [
+        ("matmul", 4096, 2048),
+        ("nbody --stage naive", 1 << 17, 1 << 15),
+        ("nbody --stage hermite", 1 << 17, 1 << 15),
+    ] {
         assert_refused(&run_on(&plain, line), &format!("--size {usual} needs"));
         assert_refused(
             &run_on(&with_display, line),
@@ -154,26 +161,38 @@ fn a_download_goes_through_the_proxy_that_curl_would_take() {
     assert_eq!(destinations.join().unwrap(), ["files.pythonhosted.org"; 2]);
 }
 
-/// Right kernels that the oldest release has been seen to trip over.
+/// Cases that the oldest release has been seen to trip over.
 const DELICATE: [&str; 5] = [
-    "histogram --stage base --kernel tests/cases/histogram/int4-with-tail.cu",
-    "matmul --stage naive --kernel tests/cases/matmul/dead-constant-overrun.cu",
-    "matmul --stage naive --kernel tests/cases/matmul/templated-view.cu",
-    "matmul --stage naive --kernel tests/cases/matmul/wmma-halves.cu",
-    "nbody --stage naive --kernel tests/cases/nbody/double-pow.cu",
+    "histogram/int4-with-tail.cu",
+    "matmul/dead-constant-overrun.cu",
+    "matmul/templated-view.cu",
+    "matmul/wmma-halves.cu",
+    "nbody/double-pow.cu",
 ];
 
 #[test]
 #[ignore = "needs NVRTC 12.0 in WARPBOOK_NVRTC; .ci/run runs it"]
-fn the_oldest_nvrtc_passes_right_kernels() {
-    assert_eq!(Compiler::find().unwrap().version(), "12.0");
-    let chapters = CHAPTERS.iter().map(|it| format!("{} --solution", it.name));
-    for line in chapters.chain(DELICATE.map(str::to_owned)) {
+fn the_oldest_nvrtc_gives_the_same_verdicts() {
+    let compiler = Compiler::find().unwrap();
+    assert_eq!(compiler.version(), "12.0");
+    let session = Session::new(compiler, Settings::default()).unwrap();
+    for case in DELICATE {
+        let source = Source::read(&Path::new(CASES).join(case), case).unwrap();
+        let row = session
+            .check(&Task::new(&stage(first_stage(case)), source))
+            .unwrap();
+        assert!(
+            is_as_labelled(&row, &row.source.text),
+            "{case}: {}",
+            present::feedback(&row)
+        );
+    }
+    for chapter in CHAPTERS {
         let Outcome {
             status,
             stdout,
             stderr,
-        } = run_in(Path::new(env!("CARGO_MANIFEST_DIR")), &line);
-        assert_eq!(status, 0, "{line}: {stdout}{stderr}");
+        } = run(chapter.name);
+        assert_eq!(status, 0, "{stdout}{stderr}");
     }
 }

@@ -158,6 +158,10 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
         })
     }
 
+    fn short_size() -> Size {
+        Size::from(1 << 15)
+    }
+
     fn new(_: &NoOptions, size: &Size, hardware: Hardware) -> Result<Self> {
         let limit = if hardware == Hardware::Gpu {
             MAX_BODIES

@@ -72,7 +72,16 @@ typedef unsigned uint;
 #if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
 template <class X, class Y> __device__ double warpbook_pow(X x, Y y) { return pow(double(x), double(y)); }
 __device__ inline float warpbook_pow(float x, float y) { return powf(x, y); }
-__device__ inline float warpbook_pow(float x, int y) { return powf(x, float(y)); }
+// By repeated squaring, since the general pow takes hundreds of instructions.
+template <class X> __device__ X warpbook_whole_pow(X x, int y)
+{
+    X power = 1;
+    for (unsigned left = y < 0 ? 0u - y : y; left != 0; left /= 2, x *= x)
+        if (left % 2) power *= x;
+    return y < 0 ? 1 / power : power;
+}
+__device__ inline float warpbook_pow(float x, int y) { return warpbook_whole_pow(x, y); }
+__device__ inline double warpbook_pow(double x, int y) { return warpbook_whole_pow(x, y); }
 #define pow warpbook_pow
 #endif
 
