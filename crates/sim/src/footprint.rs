@@ -1,9 +1,13 @@
 //! Which bytes of the buffers a launch has touched. A runtime compares the footprints of launches
 //! to find the races between streams.
 
-use crate::program::Line;
-use crate::request::Request;
-use crate::{Site, lanes};
+use crate::Site;
+use crate::fault::Scene;
+use crate::listen::{Action, Event};
+use crate::memory::address::{self, Area};
+use crate::memory::{ArrayId, Home, PerArray};
+use crate::program::{Line, Location, Role, Strength};
+use crate::ptx::Space;
 use std::ops::Range;
 
 /// How bytes are touched.
@@ -41,52 +45,48 @@ struct Marks {
     lines: Vec<(Line, Range<usize>)>,
 }
 
-/// Collects the footprints of one launch.
-pub struct Recorder(Vec<[Marks; 3]>);
+/// The listener that collects the footprints of one launch.
+#[derive(Default)]
+pub struct Recorder(PerArray<[Marks; 3]>);
 
 impl Recorder {
-    pub fn new(buffers: usize) -> Recorder {
-        Recorder(Vec::from_iter((0..buffers).map(|_| Default::default())))
-    }
-
-    /// Notes a request to an array of `bytes` bytes, if `slot` is a buffer's.
-    pub fn record(&mut self, slot: usize, bytes: u32, request: &Request, usage: Usage, line: Line) {
-        let Some(marks) = self.0.get_mut(slot).map(|all| &mut all[usage as usize]) else {
+    #[inline(always)]
+    pub fn access(&mut self, event: &Event) {
+        let Home::Stored(array, Space::Global | Space::Constant) = event.home else {
             return;
         };
+        let usage = match (event.action, event.access.strength) {
+            _ if event.access.role == Role::Speculation => return,
+            (_, Strength::Atomic(_)) => Usage::Atomic,
+            (Action::Read, _) => Usage::Read,
+            _ => Usage::Write,
+        };
+        let (request, line) = (event.request, event.here.location.line);
+        let marks = &mut self.0.get_or_insert_with(array, Default::default)[usage as usize];
         if marks.bits.is_empty() {
-            marks.bits = vec![0; bytes.div_ceil(64) as usize];
+            marks.bits = vec![0; event.array.bytes.div_ceil(64) as usize];
+        }
+        for stretch in request.stretches() {
+            marks.set(stretch);
         }
         let hull = request.start as usize..request.end() as usize;
-        if (request.places * request.bytes) as usize == hull.len() {
-            marks.set(hull.clone());
-        } else {
-            // An aligned access of at most 16 bytes stays within one word of bits.
-            let bits = (1 << request.bytes) - 1;
-            for offset in lanes::each(request.lanes).map(|lane| request.offset(lane) as usize) {
-                marks.bits[offset / 64] |= bits << (offset % 64);
-            }
-        }
         match marks.lines.iter_mut().rfind(|(known, _)| *known == line) {
             Some((_, old)) => *old = old.start.min(hull.start)..old.end.max(hull.end),
             None => marks.lines.push((line, hull)),
         }
     }
 
-    /// The footprints, given the address of each slot and the site of each line.
-    pub fn finish(
-        self,
-        address: impl Fn(usize) -> u64,
-        site: impl Fn(Line) -> Option<Site>,
-    ) -> Vec<Footprint> {
+    /// The footprints in the arrays that are among the first `buffers`.
+    pub fn finish(self, buffers: usize, scene: &Scene) -> Vec<Footprint> {
         let mut footprints = Vec::new();
-        for (slot, all) in self.0.into_iter().enumerate() {
+        for (ArrayId(slot), all) in self.0.into_entries().filter(|(id, _)| id.0 < buffers) {
             for (marks, usage) in all.into_iter().zip(USAGES) {
-                let located =
-                    |(line, hull): &(Line, Range<usize>)| Some((site(*line)?, hull.clone()));
+                let located = |(line, hull): &(Line, Range<usize>)| {
+                    Some((scene.site(Location::at(*line))?, hull.clone()))
+                };
                 if !marks.lines.is_empty() {
                     footprints.push(Footprint {
-                        buffer: address(slot),
+                        buffer: address::base(Area::Buffer, slot),
                         usage,
                         ranges: marks.ranges(),
                         lines: marks.lines.iter().filter_map(located).collect(),
@@ -99,6 +99,7 @@ impl Recorder {
 }
 
 impl Marks {
+    #[inline(always)]
     fn set(&mut self, Range { mut start, end }: Range<usize>) {
         while start < end {
             let count = (end - start).min(64 - start % 64);

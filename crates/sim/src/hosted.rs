@@ -1,11 +1,13 @@
 //! What a whole CUDA program needs of a machine, beyond what one kernel file does: several modules
 //! with variables that the host can reach, host memory that kernels can reach, and long launches.
 
-use crate::address::{self, Area};
-use crate::launch::{self, Attachment};
+use crate::budget::Budget;
+use crate::launch::{Launch, Terms};
 use crate::memory::Store;
+use crate::memory::address::{self, Area};
 use crate::program::{self, Placement, RESERVED_SHARED};
 use crate::ptx::Space;
+use crate::unset::OriginId;
 use crate::{Finding, Footprint, Machine, MemoryError, Module, Outcome, Shape, Site};
 use std::ops::Range;
 
@@ -124,8 +126,7 @@ impl Module {
     /// The facts of the kernel with this mangled name.
     pub fn kernel(&self, name: &str) -> Option<KernelFacts> {
         let program = &self.0;
-        let mut functions = program.functions.iter();
-        let index = functions.position(|function| function.is_kernel && function.name == name)?;
+        let index = program.kernel(name)?;
         let kernel = &program.functions[index];
         let arrays = program.shared_arrays(index);
         let sizes = arrays.range(RESERVED_SHARED + 1..);
@@ -243,7 +244,7 @@ impl Machine {
         let mut states = None;
         for (offset, taint) in self.buffers[slot].unset_bytes(range.clone()) {
             let states = states.get_or_insert_with(|| vec![ByteState::Set; bytes]);
-            states[offset - range.start] = if taint.origin == crate::unset::Taint::UNTOUCHED {
+            states[offset - range.start] = if taint.origin == OriginId::UNTOUCHED {
                 ByteState::Unwritten
             } else {
                 ByteState::Spoilt
@@ -254,17 +255,20 @@ impl Machine {
 
     /// Runs a program's launch to its end.
     pub fn run(&mut self, call: &Call, host: &mut dyn Host) -> Effects {
-        let attachment = Attachment::new(host, call.workspace, self.buffers.len());
-        let Call { module, shape, .. } = *call;
-        let memory = self.memory_for(&module.0, Some(attachment));
-        launch::run(
-            &module.0,
-            call.kernel,
-            shape,
-            call.arguments,
-            call.patience,
-            memory,
-        )
+        let launch = Launch {
+            program: &call.module.0,
+            kernel: call.kernel,
+            shape: call.shape,
+            arguments: call.arguments,
+            workspace: call.workspace,
+            terms: Terms {
+                // Blocks that end one by one show how long the rest will take.
+                block_turn: 1 << 23,
+                output: 8 << 20,
+                ..self.terms(Budget::patient(call.patience))
+            },
+        };
+        self.perform(&launch, Some(host))
     }
 
     /// Runs a launch on a copy of all memory, only for the sake of its findings.

@@ -1,24 +1,35 @@
 //! Runs PTX on the CPU and names the line of a CUDA kernel's mistake.
 //!
 //! [`Module::parse`] reads the text (`ptx`) and decodes it once (`program`). [`Machine::launch`]
-//! runs it a warp at a time (`launch`, `alu`), following unset values (`unset`) and checking each
-//! access against its array (`address`, `memory`) and against other threads' accesses (`race`).
+//! plans a launch (`launch`) and gives its blocks and warps their turns (`schedule`), for as long
+//! as the `budget` lasts. In its turn a `warp` runs instructions (`execute`, `alu`) on `memory`,
+//! with `unset` values followed on the way. What it does is announced in `listen`, to the `race`
+//! detector, the `counts` and the `footprint`s. Whatever goes wrong is a `fault`, which is put into
+//! words only at the end.
 
-mod address;
 mod alu;
+mod budget;
+mod counts;
+mod execute;
+mod fault;
 mod finding;
 mod footprint;
 mod hosted;
 mod lanes;
 mod launch;
+mod listen;
 mod machine;
 mod memory;
+mod processor;
 mod profile;
 mod program;
 mod ptx;
 mod race;
-mod request;
+mod schedule;
+mod sites;
+mod thread;
 mod unset;
+mod warp;
 
 pub use finding::{Finding, Kind, Site};
 pub use footprint::{Footprint, Usage};

@@ -1,12 +1,15 @@
 //! The host's side of a simulated device: modules, buffers and launches.
 
-use crate::address::{self, Area};
-use crate::launch::{self, Attachment, Heap, Memory};
-use crate::memory::{Array, Store};
+use crate::budget::Budget;
+use crate::fault::{Purpose, Rejection, UnsetUse, wording};
+use crate::launch::{self, Launch, Loan, Terms};
+use crate::memory::address::{self, Area};
+use crate::memory::{Array, Contents, Element, Heap, Store};
 use crate::program::{self, Placement, Program};
-use crate::unset::Origin;
-use crate::{Finding, Kind, MEMORY_LIMIT, MemoryError, Outcome, Shape, Site, ptx};
-use std::collections::{HashMap, VecDeque};
+use crate::sites::{SiteId, Sites};
+use crate::unset::Origins;
+use crate::{Effects, Finding, Host, MEMORY_LIMIT, MemoryError, Outcome, Shape, Site, ptx};
+use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -27,24 +30,12 @@ impl Module {
 
     #[expect(clippy::result_large_err, reason = "a module is parsed once")]
     pub(crate) fn decode(ptx: &str, placement: Option<Placement>) -> Result<Module, Finding> {
-        let too_large = |limit: String| {
-            let message = format!("the program is past the simulator's limit of {limit}");
-            Finding::new(
-                Kind::Unsupported,
-                message,
-                "Unroll less, and keep large arrays in buffers.",
-            )
-        };
+        let too_large = |limit| wording::rejection(Rejection::TooLarge(limit));
         if ptx.len() > TEXT_LIMIT {
             return Err(too_large(format!("{} MiB of PTX", TEXT_LIMIT >> 20)));
         }
-        let source = ptx::parse(ptx).map_err(|problem| {
-            Finding::new(
-                Kind::Compile,
-                problem,
-                "Check the text of any `asm` statements.",
-            )
-        })?;
+        let source =
+            ptx::parse(ptx).map_err(|problem| wording::rejection(Rejection::Syntax(problem)))?;
         program::link(
             &source,
             placement.map(|it| Placement {
@@ -72,7 +63,7 @@ struct Loaded {
     program: Weak<Program>,
     variables: Vec<Store>,
     /// The machine's number for each of the module's lines.
-    sites: Vec<u32>,
+    site_ids: Arc<[SiteId]>,
 }
 
 /// One simulated device. Its launches and copies take effect in the order of the calls.
@@ -88,10 +79,8 @@ pub struct Machine {
     capacity: usize,
     modules: Vec<Loaded>,
     pub(crate) heap: Heap,
-    /// Sites are numbered from 1, so that 0 can stand for none.
-    sites: Vec<Site>,
-    site_numbers: HashMap<Site, u32>,
-    origins: Vec<Origin>,
+    sites: Sites,
+    origins: Origins,
 }
 
 impl Default for Machine {
@@ -111,9 +100,8 @@ impl Machine {
             capacity,
             modules: Vec::new(),
             heap: Heap::default(),
-            sites: Vec::new(),
-            site_numbers: HashMap::new(),
-            origins: Vec::new(),
+            sites: Sites::default(),
+            origins: Origins::default(),
         }
     }
 
@@ -128,12 +116,8 @@ impl Machine {
             name: name.to_owned(),
             bytes,
         };
-        let array = Array {
-            name: name.to_owned(),
-            bytes: bytes.try_into().map_err(|_| too_large())?,
-            element: element_bytes.try_into().unwrap_or(0),
-            dimensions: Some(vec![0]),
-        };
+        let size = bytes.try_into().map_err(|_| too_large())?;
+        let array = Array::flat(name, element_bytes.try_into().unwrap_or(0), size);
         let slot = self.add_buffer(Arc::new(array)).ok_or_else(too_large)?;
         Ok(address::base(Area::Buffer, slot))
     }
@@ -185,20 +169,23 @@ impl Machine {
         let store = &self.buffers[slot];
         into.copy_from_slice(&store.bytes()[range.clone()]);
         Ok(store.first_spoilt(range).map(|(offset, origin)| {
-            let origin = &self.origins[origin as usize - 1];
-            let used = format!("reaches {}", store.array.element_at(offset as i64, 1));
-            origin.finding(
-                &used,
-                self.site(store.writer(offset)),
-                self.site(origin.site),
-            )
+            let element = Element {
+                array: store.array.clone(),
+                offset: offset as i64,
+                width: 1,
+            };
+            wording::unset(UnsetUse {
+                origin: self.origins.get(origin).clone(),
+                purpose: Purpose::Output(element),
+                site: self.sites.get(store.writer(offset)),
+            })
         }))
     }
 
     /// The line of a kernel that last stored to `address`, unless the host has written there since.
     pub fn last_writer(&self, address: u64) -> Option<Site> {
         let (slot, range) = self.locate(address, 1).ok()?;
-        self.site(self.buffers[slot].writer(range.start))
+        self.sites.get(self.buffers[slot].writer(range.start))
     }
 
     /// Runs the kernel with the (mangled) name `kernel` to its end, or for `budget` instructions
@@ -212,34 +199,41 @@ impl Machine {
         arguments: &[Vec<u8>],
         budget: u64,
     ) -> Outcome {
-        let memory = self.memory_for(&module.0, None);
-        launch::run(&module.0, kernel, shape, arguments, budget, memory).outcome
+        let launch = Launch {
+            program: &module.0,
+            kernel,
+            shape,
+            arguments,
+            workspace: 0,
+            terms: self.terms(Budget::new(budget)),
+        };
+        self.perform(&launch, None).outcome
     }
 
-    /// What a launch of this program works on.
-    pub(crate) fn memory_for<'a>(
-        &'a mut self,
-        program: &Arc<Program>,
-        attachment: Option<Attachment<'a>>,
-    ) -> Memory<'a> {
-        let loaded = self.load(program);
-        let Loaded {
-            variables, sites, ..
-        } = &mut self.modules[loaded];
-        Memory {
-            attachment,
-            history_limit: (2 * self.capacity).max(2 << 30),
-            buffers: &mut self.buffers,
-            variables,
-            heap: &mut self.heap,
-            origins: &mut self.origins,
-            site_numbers: sites,
-            sites: &self.sites,
+    /// The terms for a launch from one kernel file.
+    pub(crate) fn terms(&self, budget: Budget) -> Terms {
+        Terms {
+            budget,
+            block_turn: 1 << 19,
+            output: 64 << 10,
+            race_memory: (2 * self.capacity).max(2 << 30),
         }
     }
 
-    fn site(&self, number: u32) -> Option<Site> {
-        self.sites.get((number as usize).wrapping_sub(1)).cloned()
+    pub(crate) fn perform(&mut self, launch: &Launch, host: Option<&mut dyn Host>) -> Effects {
+        let index = self.load(launch.program);
+        let loaded = &mut self.modules[index];
+        let loan = Loan {
+            contents: Contents {
+                buffers: &mut self.buffers,
+                variables: &mut loaded.variables,
+                heap: &mut self.heap,
+            },
+            origins: &mut self.origins,
+            site_ids: loaded.site_ids.clone(),
+            host: host.map(|host| host as &mut dyn Host),
+        };
+        launch::run(launch, loan)
     }
 
     /// The slot of the buffer that holds a range, and where in the buffer that is.
@@ -275,21 +269,15 @@ impl Machine {
         }
         let variables = program.variables.iter().filter(|_| !program.is_linked);
         let variables = variables.map(program::Variable::store);
-        let mut number = |site: &Site| {
-            *self.site_numbers.entry(site.clone()).or_insert_with(|| {
-                self.sites.push(site.clone());
-                self.sites.len() as u32
-            })
-        };
-        let sites = program
+        let site_ids = program
             .sites
             .iter()
-            .map(|site| site.as_ref().map_or(0, &mut number))
+            .map(|site| self.sites.id(site.as_ref()))
             .collect();
         self.modules.push(Loaded {
             program: weak,
             variables: variables.collect(),
-            sites,
+            site_ids,
         });
         self.modules.len() - 1
     }

@@ -60,22 +60,26 @@ fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
+/// The value of the half-precision number in the low 16 bits.
+#[inline(always)]
+pub fn widen_half(bits: u32) -> f32 {
+    let (sign, size) = ((bits & 0x8000) << 16, (bits & 0x7fff) << 13);
+    let size = match bits >> 10 & 0x1f {
+        0 => ((bits & 0x3ff) as f32 / 16_777_216.0).to_bits(),
+        31 => size | f32::INFINITY.to_bits(),
+        // The exponent's bias is 15 in one format and 127 in the other.
+        _ => size + (112 << 23),
+    };
+    f32::from_bits(sign | size)
+}
+
 /// The value of `bits`.
 pub fn decode(ty: Type, bits: u64) -> f64 {
     match (ty.class, ty.bits) {
         (_, 64) => f64::from_bits(bits),
         (Class::BrainFloat, _) => f32::from_bits((bits as u32) << 16).into(),
         (Class::TensorFloat, _) => f32::from_bits(bits as u32 & !0x1fff).into(),
-        (_, 16) => {
-            let fraction = f64::from(bits as u32 & 0x3ff);
-            let size = match bits as i32 >> 10 & 0x1f {
-                0 => fraction * power_of_two(-24),
-                31 if fraction == 0.0 => f64::INFINITY,
-                31 => f64::NAN,
-                exponent => (1024.0 + fraction) * power_of_two(exponent - 25),
-            };
-            if bits & 0x8000 != 0 { -size } else { size }
-        }
+        (_, 16) => widen_half(bits as u32).into(),
         _ => f32::from_bits(bits as u32).into(),
     }
 }

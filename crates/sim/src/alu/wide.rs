@@ -3,12 +3,14 @@
 //! These compute idle lanes too, so none may trap. A lane that runs alone takes the plain
 //! definition, which lets a property test hold the two together.
 
-use crate::lanes::{Row, join};
-use crate::program::{LITERAL, Register, Rows};
+use crate::lanes::{Lanes, Row, join};
+use crate::processor::vectorised;
+use crate::program::Register;
+use crate::warp::Frame;
 
 /// Computes the low and, if there is one, the high word of a result. The operands are pairs of
-/// registers, low word first.
-pub type Wide = fn(Rows, &[Register], &mut [Row; 2]);
+/// registers, low word first. Tells in which lanes an operand has unset bits.
+pub type Wide = fn(&Frame, &[Register], &mut [Row; 2]) -> Lanes;
 
 /// A type that lives in one row, or in two.
 trait Lane: Copy {
@@ -53,37 +55,32 @@ const NAN: u32 = 0x7fff_ffff;
 /// A [`Wide`] from what it does to one lane.
 macro_rules! wide {
     (|$($name:ident: $ty:ty),*| $body:expr) => {
-        |rows, operands, result| {
-            let mut operands = operands.chunks_exact(2);
-            $(
-                let Some(&[low, high]) = operands.next() else { return };
-                let $name = (rows.get(low), rows.get(if size_of::<$ty>() == 8 { high } else { low }));
-            )*
-            for lane in 0..32 {
-                $(let $name = <$ty>::get($name.0[lane], $name.1[lane]);)*
-                Lane::put($body, result, lane);
-            }
-        }
-    };
-}
-
-/// A shift. Baseline x86-64 can vectorise one only if all lanes have the same amount.
-macro_rules! shift {
-    ($ty:ty, $method:ident) => {
-        |rows, operands, result| {
-            let &[low, high, amounts, _] = operands else {
-                return;
-            };
-            if amounts < LITERAL {
-                let each: Wide = wide!(|value: $ty, amount: u32| value.$method(amount));
-                return each(rows, operands, result);
-            }
-            let (low, high, amount) = (rows.get(low), rows.get(high), rows.get(amounts)[0]);
-            (0..32).for_each(|lane| {
-                <$ty>::get(low[lane], high[lane])
-                    .$method(amount)
-                    .put(result, lane)
-            });
+        |frame, operands, result| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    let (mut operands, mut unset) = (operands.chunks_exact(2), Lanes::NONE);
+                    $(
+                        let Some(&[low, high]) = operands.next() else { return Lanes::ALL };
+                        let $name = (&frame[low], &frame[if size_of::<$ty>() == 8 { high } else { low }]);
+                        unset |= $name.0.unset() | $name.1.unset();
+                    )*
+                    // A row of its own cannot overlap an operand, which lets the loop be vectorised.
+                    let mut words = [[0; 32]; 2];
+                    let mut is_long = false;
+                    for lane in 0..32 {
+                        $(let $name = <$ty>::get($name.0.values[lane], $name.1.values[lane]);)*
+                        let value = $body;
+                        is_long = size_of_val(&value) == 8;
+                        Lane::put(value, &mut words, lane);
+                    }
+                    result[0] = words[0];
+                    if is_long {
+                        result[1] = words[1];
+                    }
+                    unset
+                },
+            )
         }
     };
 }
@@ -129,9 +126,9 @@ pub fn find(opcode: &str) -> Option<Wide> {
         "or.b32" | "or.pred" => wide!(|a: u32, b: u32| a | b),
         "xor.b32" | "xor.pred" => wide!(|a: u32, b: u32| a ^ b),
         "not.b32" | "not.pred" => wide!(|a: u32| !a),
-        "shl.b32" => shift!(u32, unbounded_shl),
-        "shr.u32" => shift!(u32, unbounded_shr),
-        "shr.s32" => shift!(i32, unbounded_shr),
+        "shl.b32" => wide!(|a: u32, by: u32| a.unbounded_shl(by)),
+        "shr.u32" => wide!(|a: u32, by: u32| a.unbounded_shr(by)),
+        "shr.s32" => wide!(|a: i32, by: u32| a.unbounded_shr(by)),
         "selp.b32" | "selp.u32" | "selp.s32" | "selp.f32" => {
             wide!(|a: u32, b: u32, p: bool| if p { a } else { b })
         }
@@ -141,8 +138,8 @@ pub fn find(opcode: &str) -> Option<Wide> {
         "mul.lo.s64" | "mul.lo.u64" => wide!(|a: u64, b: u64| a.wrapping_mul(b)),
         "and.b64" => wide!(|a: u64, b: u64| a & b),
         "or.b64" => wide!(|a: u64, b: u64| a | b),
-        "shl.b64" => shift!(u64, unbounded_shl),
-        "shr.u64" => shift!(u64, unbounded_shr),
+        "shl.b64" => wide!(|a: u64, by: u32| a.unbounded_shl(by)),
+        "shr.u64" => wide!(|a: u64, by: u32| a.unbounded_shr(by)),
         "selp.b64" | "selp.f64" => wide!(|a: u64, b: u64, p: bool| if p { a } else { b }),
         "cvt.s64.s32" => wide!(|a: i32| i64::from(a)),
         "cvt.u64.u32" | "cvt.u32.u64" => wide!(|a: u32| u64::from(a)),
@@ -150,7 +147,7 @@ pub fn find(opcode: &str) -> Option<Wide> {
         "add.f32" | "add.rn.f32" => wide!(|a: f32, b: f32| a + b),
         "sub.f32" | "sub.rn.f32" => wide!(|a: f32, b: f32| a - b),
         "mul.f32" | "mul.rn.f32" => wide!(|a: f32, b: f32| a * b),
-        "fma.rn.f32" => fused_single,
+        "fma.rn.f32" => wide!(|a: f32, b: f32, c: f32| a.mul_add(b, c)),
         "div.rn.f32" => wide!(|a: f32, b: f32| a / b),
         "rcp.rn.f32" => wide!(|a: f32| a.recip()),
         "sqrt.rn.f32" => wide!(|a: f32| a.sqrt()),
@@ -211,32 +208,4 @@ pub fn find(opcode: &str) -> Option<Wide> {
             _ => return None,
         },
     })
-}
-
-/// `fma.rn.f32` on a processor that may lack one. The product is exact in `f64`, so rounding the
-/// sum twice goes wrong only if the first rounding lands on a tie of the second, or among the
-/// subnormals. Only then is the slow library function needed.
-fn fused_single(rows: Rows, operands: &[Register], result: &mut [Row; 2]) {
-    let &[a, _, b, _, c, _] = operands else {
-        return;
-    };
-    let (a, b, c) = (rows.get(a), rows.get(b), rows.get(c));
-    let widen = |bits| f64::from(f32::from_bits(bits));
-    let sum = |lane: usize| widen(a[lane]) * widen(b[lane]) + widen(c[lane]);
-    let is_doubtful = |sum: f64| {
-        let size = (sum as f32).to_bits() & NAN;
-        (sum.to_bits() as u32 & 0x1fff_ffff == 0x1000_0000)
-            | (size.wrapping_sub(1) < f32::MIN_POSITIVE.to_bits())
-    };
-    let mut any_doubt = false;
-    for lane in 0..32 {
-        (sum(lane) as f32).put(result, lane);
-        any_doubt |= is_doubtful(sum(lane));
-    }
-    if any_doubt {
-        for lane in (0..32).filter(|&lane| is_doubtful(sum(lane))) {
-            let [a, b, c] = [a, b, c].map(|row| f32::from_bits(row[lane]));
-            a.mul_add(b, c).put(result, lane);
-        }
-    }
 }

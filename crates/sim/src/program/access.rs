@@ -2,9 +2,9 @@
 
 use super::builder::{Builder, Named, is_stack_pointer};
 use super::operands::Value;
-use super::{Access, Atomic, Op, Register, Scope, Strength, ZERO};
+use super::{Access, Atomic, Op, Register, Role, Scope, Strength, ZERO};
 use crate::alu::{self, Spread};
-use crate::lanes::ALL;
+use crate::lanes::Lanes;
 use crate::ptx::{Opcode, Operand, Space, Type};
 
 /// Takes the opcode's scope.
@@ -22,8 +22,8 @@ pub fn weak(space: Space, bytes: u32) -> Access {
         bytes,
         offset: 0,
         strength: Strength::Weak,
-        lanes: ALL,
-        is_observed: true,
+        lanes: Lanes::ALL,
+        role: Role::Whole,
     }
 }
 

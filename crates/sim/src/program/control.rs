@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Named};
 use super::{Barrier, Callee, Collective, Op, Register, Shuffle, Vote, ZERO};
-use crate::address::{self, Area};
+use crate::memory::address::{self, Area};
 
 use crate::ptx::{Opcode, Operand, Type};
 

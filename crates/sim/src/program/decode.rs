@@ -2,8 +2,8 @@
 
 use super::builder::{Builder, Named, stack_offset};
 use super::{Op, Register, Special, ZERO, access};
-use crate::address;
 use crate::alu::{self, Formula, wide};
+use crate::memory::address;
 use crate::ptx::{Class, Opcode, Operand, Space, Type};
 
 impl<'a> Builder<'_, '_, 'a> {

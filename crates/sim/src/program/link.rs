@@ -2,10 +2,11 @@
 
 use super::builder::Builder;
 use super::{CODE_LIMIT, LITERAL, Line, NO_LINE, Program, RESERVED_SHARED, Register, Variable};
-use crate::address::{self, Area};
 use crate::memory::Array;
+use crate::memory::address::{self, Area};
 use crate::ptx::debug::{self, Declarations};
 use crate::ptx::{self, Source, Space, Statement};
+use crate::unset::TrackedRow;
 use crate::{MEMORY_LIMIT, Site};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -244,7 +245,7 @@ impl<'a> Linker<'a> {
     /// The row that holds `value` in every lane.
     pub fn literal(&mut self, value: u32) -> Register {
         *self.literals.entry(value).or_insert_with(|| {
-            self.program.literals.push([value; 32]);
+            self.program.literals.push(TrackedRow::new([value; 32]));
             LITERAL + self.program.literals.len() as u32 - 1
         })
     }

@@ -1,30 +1,21 @@
-//! Decodes `mbarrier`, on which `cuda::barrier` is built, into atomics on its eight bytes.
-//!
-//! Their low word counts the arrivals still missing. The high word has the number that each phase
-//! expects and, in its top bit, the parity of the phase.
+//! Decodes `mbarrier`, on which `cuda::barrier` and `cuda::pipeline` are built.
 
 use super::access::{scope, weak};
 use super::builder::Builder;
-use super::operands::Value;
-use super::{Access, Atomic, Op, Register, Scope, Strength, ZERO};
-use crate::alu::{Formula, Scalar, Spread};
-use crate::ptx::{Opcode, Operand, Type};
+use super::{Access, Op, Register, Scope, Strength, ZERO};
+use crate::ptx::{Opcode, Operand, Space, Type};
 
-const PHASE: u64 = 1 << 63;
-
-/// The state after `count` arrivals, of which `dropped` will not come again.
-fn arrive([state, count, dropped, _]: [u64; 4]) -> u64 {
-    let state = state.wrapping_sub(dropped << 32).wrapping_sub(count);
-    if state as u32 == 0 {
-        state ^ PHASE | (state & !PHASE) >> 32
-    } else {
-        state
+/// How arrivals and tests touch a barrier's eight bytes.
+fn atomic(space: Space) -> Access {
+    Access {
+        strength: Strength::Atomic(Scope::Block),
+        ..weak(space, 8)
     }
 }
 
 impl<'a> Builder<'_, '_, 'a> {
     pub fn memory_barrier(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
-        let mut access = weak(opcode.space(), 8);
+        let space = opcode.space();
         opcode.choose(&["release", "acquire"]);
         scope(opcode);
         match (
@@ -32,36 +23,32 @@ impl<'a> Builder<'_, '_, 'a> {
             operands,
         ) {
             ("init", [address, count]) => {
+                let mut access = weak(space, 8);
                 let ([low, high], count) = (self.address(address, &mut access)?, self.word(count)?);
                 self.emit(Op::Store(access), [low, high, count, count], []);
             }
             ("inval", [_]) => {}
             ("test_wait", [result, address, known]) => {
-                access.strength = Strength::Atomic(Scope::Block);
-                let (address, state) = (self.address(address, &mut access)?, self.temporaries());
-                self.emit(Op::Load(access), address, state);
-                let (known, shift) = (
+                let mut access = atomic(space);
+                let ([low, high], known) = (
+                    self.address(address, &mut access)?,
                     self.source(known, Type::U64)?,
-                    if opcode.take("parity") { 63 } else { 0 },
                 );
-                let has_turned = move |[state, known, ..]: [u64; 4]| (state ^ known << shift) >> 63;
-                let turned = self.apply(
-                    Formula::new(Type::PREDICATE, &[Type::U64; 2], has_turned),
-                    &[state, known],
-                );
-                self.assign(result, turned)?;
+                let phase = if opcode.take("parity") {
+                    let top = self.constant(31);
+                    self.evaluate("shl.b32", &[known, top])?[0]
+                } else {
+                    known[1]
+                };
+                let outputs = self.destination(result)?;
+                self.emit(Op::TestPhase(access), [low, high, phase], &outputs[..1]);
             }
             (action @ ("arrive" | "arrive_drop"), [state, address, count @ ..]) => {
                 opcode.take("noComplete");
-                let count =
-                    self.source(count.first().unwrap_or(&Operand::Integer(1)), Type::U32)?;
+                let count = self.word(count.first().unwrap_or(&Operand::Integer(1)))?;
+                let dropped = if action == "arrive" { ZERO } else { count };
                 let outputs = self.destination(state)?;
-                self.arrival(
-                    address,
-                    access,
-                    [count, if action == "arrive" { [ZERO; 2] } else { count }],
-                    outputs,
-                )?;
+                self.arrival(address, space, [count, dropped], outputs)?;
             }
             _ => return None,
         }
@@ -77,35 +64,22 @@ impl<'a> Builder<'_, '_, 'a> {
         opcode.take("arrive").then_some(())?;
         self.emit(Op::CommitCopies, [], []);
         self.emit(Op::AwaitCopies(0), [], []);
-        let count = self.constant(opcode.take("noinc").into());
-        self.arrival(
-            operands.first()?,
-            weak(opcode.space(), 8),
-            [count, [ZERO; 2]],
-            Vec::new(),
-        )
+        let [count, _] = self.constant(opcode.take("noinc").into());
+        self.arrival(operands.first()?, opcode.space(), [count, ZERO], Vec::new())
     }
 
     fn arrival(
         &mut self,
         address: &Operand<'a>,
-        mut access: Access,
-        counts: [Value; 2],
+        space: Space,
+        counts: [Register; 2],
         outputs: Vec<Register>,
     ) -> Option<()> {
+        let mut access = atomic(space);
         let address = self.address(address, &mut access)?;
-        let updates: [Scalar; 2] = [Box::new(arrive), Box::new(arrive)];
-        let atomic = Atomic {
-            access,
-            scope: Scope::Block,
-            operation: "arrive",
-            spread: Spread::Everywhere,
-            updates,
-        };
-        self.emit(Op::Fence(Scope::Block), [], []);
         self.emit(
-            Op::Atomic(Box::new(atomic)),
-            [address, counts[0], counts[1]].as_flattened(),
+            Op::Arrive(access),
+            [address, counts].as_flattened(),
             outputs,
         );
         Some(())

@@ -22,8 +22,8 @@ pub use link::{Placement, link};
 pub use op::*;
 
 use crate::Site;
-use crate::lanes::Row;
 use crate::memory::{Array, Store};
+use crate::unset::TrackedRow;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -44,18 +44,33 @@ pub const CODE_LIMIT: usize = 1 << 20;
 /// The shared array that the driver adds to each block, for cooperative groups to work in.
 pub const RESERVED_SHARED: usize = 1;
 
-/// The rows that an instruction can read.
-#[derive(Clone, Copy)]
-pub struct Rows<'a> {
-    pub frame: &'a [Row],
-    pub literals: &'a [Row],
+/// A line of the program's own files, and the calls that led there.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Location {
+    pub line: Line,
+    /// The innermost call, and the outermost if that is another.
+    pub calls: [Line; 2],
 }
 
-impl<'a> Rows<'a> {
+impl Location {
+    /// A line whose calls are not known.
+    pub fn at(line: Line) -> Location {
+        Location {
+            line,
+            calls: [NO_LINE; 2],
+        }
+    }
+
+    /// A line of the function that is called here. Code from a header counts as the call itself.
     #[inline(always)]
-    pub fn get(self, register: Register) -> &'a Row {
-        let literal = || &self.literals[(register ^ LITERAL) as usize];
-        self.frame.get(register as usize).unwrap_or_else(literal)
+    pub fn inside(self, line: Line) -> Location {
+        match (line, self.calls) {
+            (NO_LINE, _) => self,
+            (_, [outermost, NO_LINE] | [_, outermost]) => Location {
+                line,
+                calls: [self.line, outermost],
+            },
+        }
     }
 }
 
@@ -69,7 +84,7 @@ pub struct Program {
     pub is_linked: bool,
     /// The shared arrays. The first is the dynamic one, which all `extern` arrays name.
     pub shared: Vec<Variable>,
-    pub literals: Vec<Row>,
+    pub literals: Vec<TrackedRow>,
     pub sites: Vec<Option<Site>>,
     /// The text of each distinct opcode.
     pub opcodes: Vec<String>,
@@ -78,6 +93,12 @@ pub struct Program {
 impl Program {
     pub fn site(&self, line: Line) -> Option<Site> {
         self.sites[line as usize].clone()
+    }
+
+    /// The index of the kernel with this mangled name.
+    pub fn kernel(&self, name: &str) -> Option<usize> {
+        let mut functions = self.functions.iter();
+        functions.position(|function| function.is_kernel && function.name == name)
     }
 
     /// The shared arrays that a function, or any that it may call, refers to.

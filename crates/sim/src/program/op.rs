@@ -2,6 +2,7 @@
 
 use crate::alu::wide::Wide;
 use crate::alu::{Formula, Scalar, Spread};
+use crate::lanes::Lanes;
 use crate::ptx::{Space, Type};
 
 /// What an instruction does. Each variant says how its inputs are laid out; an address or a
@@ -34,6 +35,12 @@ pub enum Op {
     CommitCopies,
     /// Waits until at most this many groups of copies are under way.
     AwaitCopies(u32),
+    /// Arrives at a barrier in memory. Inputs: its address, how many arrivals this stands for, and
+    /// how many of those will not come again. Outputs: its state before.
+    Arrive(Access),
+    /// Asks whether a phase of such a barrier is over. Inputs: its address, and a word whose top
+    /// bit is the phase's parity.
+    TestPhase(Access),
     Fence(Scope),
     Branch(usize),
     /// Inputs: an index into the targets.
@@ -115,9 +122,19 @@ pub struct Access {
     pub offset: i64,
     pub strength: Strength,
     /// The lanes that give an address.
-    pub lanes: u32,
-    /// False for a load whose check for races is left to an [`Op::Observe`].
-    pub is_observed: bool,
+    pub lanes: Lanes,
+    pub role: Role,
+}
+
+/// The optimiser may load what only some lanes need. Such a load is decoded in two parts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// An access in one part.
+    Whole,
+    /// The load itself, which counts but cannot race.
+    Speculation,
+    /// The [`Op::Observe`] of what is needed, which can race but does not count.
+    Observation,
 }
 
 /// A read, a change and a write in one.

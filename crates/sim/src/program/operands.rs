@@ -3,8 +3,8 @@
 use super::builder::{Builder, Named};
 use super::{LocalArray, Op, Register, Special, ZERO};
 use crate::MULTIPROCESSORS;
-use crate::address::{self, Area};
 use crate::alu::{self, Formula, wide};
+use crate::memory::address::{self, Area};
 use crate::ptx::{self, Opcode, Operand, Type};
 
 /// The low and the high word of a value.

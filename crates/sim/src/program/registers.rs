@@ -95,7 +95,7 @@ fn trace_back(
         for index in writers.remove(&register).unwrap_or_default() {
             let goes_on = match &mut code[index].op {
                 Op::Load(access) => visit(access),
-                Op::Atomic(_) => false,
+                Op::Atomic(_) | Op::Arrive(_) | Op::TestPhase(_) => false,
                 _ => true,
             };
             wanted.extend(reads(&code[index]).filter(|_| goes_on));

@@ -4,7 +4,7 @@
 //! loads into a vector of four. Such a load is not checked for races itself. An [`Op::Observe`]
 //! checks the lanes and words whose values are in fact needed.
 
-use super::{Access, Function, Instruction, LITERAL, Op, Register, Strength, ZERO};
+use super::{Access, Function, Instruction, LITERAL, Op, Register, Role, Strength, ZERO};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -167,7 +167,13 @@ fn split(
         return Vec::new();
     };
     let check = |access, predicate, value| Instruction {
-        op: Op::Observe(access, value),
+        op: Op::Observe(
+            Access {
+                role: Role::Observation,
+                ..access
+            },
+            value,
+        ),
         inputs: Box::new([low, high, predicate]),
         outputs: Box::new([]),
         guard: None,
@@ -197,7 +203,9 @@ fn split(
         }
         _ => Vec::new(),
     };
-    access.is_observed = checks.is_empty();
+    if !checks.is_empty() {
+        access.role = Role::Speculation;
+    }
     checks
 }
 

@@ -7,7 +7,7 @@ use super::access::weak;
 use super::builder::Builder;
 use super::{Access, Collective, Op, Register, ZERO};
 use crate::alu::Formula;
-use crate::lanes::ALL;
+use crate::lanes::Lanes;
 use crate::ptx::{Class, Opcode, Operand, Type};
 
 const HALF: Type = Type::new(Class::Float, 16);
@@ -27,12 +27,12 @@ impl<'a> Builder<'_, '_, 'a> {
             .all(|modifier| opcode.take(modifier))
             .then_some(())?;
         let mut access = Access {
-            lanes: ALL >> (32 - 8 * count),
+            lanes: Lanes::below(8 * count),
             ..weak(opcode.space(), 16)
         };
         let (address, words) = (self.address(address, &mut access)?, self.temporaries::<4>());
         self.emit(Op::Load(access), address, words);
-        let inputs = [&[self.linker.literal(ALL)], &words[..]].concat();
+        let inputs = [&[self.linker.literal(Lanes::ALL.mask())], &words[..]].concat();
         self.emit(
             Op::Collective(Collective::Deal {
                 transpose: opcode.take("trans"),
@@ -58,7 +58,7 @@ impl<'a> Builder<'_, '_, 'a> {
         (factor == other_factor && sum == addend && known(factor) && known(sum)).then_some(())?;
 
         // A fragment has 1/32 of its matrix's bits, in registers of 32.
-        let mut inputs = vec![self.linker.literal(ALL)];
+        let mut inputs = vec![self.linker.literal(Lanes::ALL.mask())];
         for (fragment, elements, ty) in [
             (a, 16 * depth, factor),
             (b, 8 * depth, factor),
@@ -110,7 +110,7 @@ impl<'a> Builder<'_, '_, 'a> {
         let lane = self.source(&Operand::Name("%laneid", 0), Type::U32)?;
 
         // No one can know which lane touches which element, so the warp acts as one.
-        let everyone = self.linker.literal(ALL);
+        let everyone = self.linker.literal(Lanes::ALL.mask());
         self.emit(Op::Collective(Collective::Synchronize), [everyone], []);
         let packed = 32 / u64::from(ty.bits);
         for (register, index) in registers.members().iter().zip(0..8) {
@@ -183,7 +183,7 @@ impl<'a> Builder<'_, '_, 'a> {
             .zip(c.chunks(c.len() / 2))
             .zip(d.chunks(d.len() / 2))
         {
-            let inputs = [&[self.linker.literal(ALL)], a.get(..4)?, b, c].concat();
+            let inputs = [&[self.linker.literal(Lanes::ALL.mask())], a.get(..4)?, b, c].concat();
             self.emit(
                 Op::Collective(Collective::Multiply { depth, factor, sum }),
                 inputs,

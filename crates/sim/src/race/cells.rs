@@ -1,103 +1,144 @@
 //! Tables with an entry for each cell of an array.
 
+use super::observer::Observer;
 use super::order::View;
-use super::{Observer, Stamp, Timeline, shifted, thread, time};
-use crate::lanes;
-use crate::request::Request;
+use super::stamp::{Stamp, Timeline};
+use crate::memory::Request;
+use bytemuck::Zeroable;
 use std::ops::Range;
 
-/// The latest access and the furthest, for each cell. Empty until there is one.
-pub type Pairs = Vec<[Stamp; 2]>;
-
 /// A range of bytes that grows to take in others.
-#[derive(Clone, Copy, Default)]
-pub struct Hull(Option<(u32, u32)>);
+#[derive(Clone, Copy)]
+pub struct Hull {
+    start: u32,
+    end: u32,
+}
 
-impl Hull {
-    pub fn add(&mut self, request: &Request) {
-        let (start, end) = self.0.unwrap_or((u32::MAX, 0));
-        self.0 = Some((start.min(request.start), end.max(request.end())));
-    }
-
-    pub fn meets(self, request: &Request) -> bool {
-        self.0
-            .is_some_and(|(start, end)| start < request.end() && request.start < end)
+impl Default for Hull {
+    fn default() -> Hull {
+        Hull {
+            start: u32::MAX,
+            end: 0,
+        }
     }
 }
 
-/// The cells that a lane touches.
-#[inline(always)]
-pub fn cells(grain: u32, request: &Request, lane: usize) -> Range<usize> {
-    let first = (request.offset(lane) >> grain) as usize;
-    first..first + (request.bytes >> grain) as usize
+impl Hull {
+    #[inline(always)]
+    pub fn add(&mut self, request: &Request) {
+        self.start = self.start.min(request.start);
+        self.end = self.end.max(request.end());
+    }
+
+    #[inline(always)]
+    pub fn meets(self, request: &Request) -> bool {
+        self.start < request.end() && request.start < self.end
+    }
+}
+
+/// How an array is cut into cells: each has `1 << shift` bytes.
+#[derive(Clone, Copy)]
+pub struct Grain {
+    pub shift: u32,
+}
+
+impl Grain {
+    /// The cells that a lane touches.
+    #[inline(always)]
+    pub fn cells(self, request: &Request, lane: usize) -> Range<usize> {
+        let first = (request.offset(lane) >> self.shift) as usize;
+        first..first + self.cells_per_lane(request) as usize
+    }
+
+    #[inline(always)]
+    pub fn cells_per_lane(self, request: &Request) -> u32 {
+        request.bytes >> self.shift
+    }
 }
 
 /// The table, made on first use. Zeroed memory costs nothing until it is touched.
-pub fn sized<T: Clone + Default>(table: &mut Vec<T>, cells: usize) -> &mut [T] {
+#[inline(always)]
+pub fn sized<T: Zeroable>(table: &mut Vec<T>, cells: usize) -> &mut [T] {
     if table.is_empty() {
-        *table = vec![T::default(); cells];
+        *table = bytemuck::zeroed_vec(cells);
     }
     table
 }
 
 /// Cuts each cell into `parts`.
-pub fn split<T: Copy + Default + PartialEq>(table: &mut Vec<T>, parts: usize) {
-    let mut finer = vec![T::default(); table.len() * parts];
-    for (cells, &entry) in finer
-        .chunks_mut(parts)
-        .zip(&*table)
-        .filter(|(_, entry)| **entry != T::default())
-    {
-        cells.fill(entry);
+pub fn split<T: Copy + Zeroable + PartialEq>(table: &mut Vec<T>, parts: usize) {
+    let mut finer = bytemuck::zeroed_vec(table.len() * parts);
+    for (cells, &entry) in finer.chunks_mut(parts).zip(&*table) {
+        if entry != T::zeroed() {
+            cells.fill(entry);
+        }
     }
     *table = finer;
 }
 
-#[inline(always)]
-pub fn check_pair(pairs: &Pairs, cell: usize, lane: usize, by: &Observer) -> Result<(), Stamp> {
-    match pairs.get(cell) {
-        Some(&[latest, _]) if by.races(latest, lane) => Err(latest),
-        Some(&[_, furthest]) if by.races(furthest, lane) => Err(furthest),
-        _ => Ok(()),
+/// Two accesses that stand for any number which have no order among themselves.
+#[derive(Clone, Copy, PartialEq, Zeroable)]
+pub struct Pair {
+    pub latest: Stamp,
+    /// The latest of those furthest from that one, in the order lane, warp, block.
+    pub furthest: Stamp,
+}
+
+impl Pair {
+    pub const NONE: Pair = Pair {
+        latest: Stamp::NONE,
+        furthest: Stamp::NONE,
+    };
+
+    /// The error is the one that the lane's access races with.
+    #[inline(always)]
+    pub fn check(self, lane: usize, by: &Observer) -> Result<(), Stamp> {
+        if by.races(self.latest, lane) {
+            Err(self.latest)
+        } else if by.races(self.furthest, lane) {
+            Err(self.furthest)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Makes `new` the latest, and keeps whichever of the two is further from it.
+    #[inline(always)]
+    pub fn add(&mut self, new: Stamp, view: &View, timeline: &Timeline) {
+        let distance = |old: Stamp| {
+            let (one, other) = (old.thread(), new.thread());
+            match view.owns(old, timeline) {
+                true => {
+                    u32::from(old.time() >= view.barrier)
+                        * (u32::from(one != other) + u32::from(one.warp() != other.warp()))
+                }
+                false => 3 * u32::from(old != Stamp::NONE),
+            }
+        };
+        if distance(self.furthest) <= distance(self.latest) {
+            self.furthest = self.latest;
+        }
+        self.latest = new;
     }
 }
 
-/// Makes `new` the latest of a pair, and keeps whichever of the two is further from it.
-#[inline(always)]
-pub fn remember(pair: &mut [Stamp; 2], new: Stamp, view: &View, timeline: &Timeline) {
-    let distance = |old: Stamp| {
-        let apart = thread(old) ^ thread(new);
-        match view.owns(old, timeline) {
-            true => {
-                u32::from(time(old) >= view.barrier)
-                    * (u32::from(apart > 0) + u32::from(apart >= 32))
-            }
-            false => 3 * u32::from(old != 0),
-        }
-    };
-    *pair = [
-        new,
-        pair[usize::from(distance(pair[1]) > distance(pair[0]))],
-    ];
-}
-
-pub fn remember_all(
-    pairs: &mut [[Stamp; 2]],
-    grain: u32,
+/// Adds the reads of a request to the pairs of its cells.
+pub fn add_reads(
+    pairs: &mut [Pair],
+    grain: Grain,
     request: &Request,
     stamp: Stamp,
     view: &View,
     timeline: &Timeline,
 ) {
     // Of lanes that all read one place, two are as good as all.
-    let ends = 1 << lanes::first(request.lanes) | 1 << request.lanes.ilog2();
-    for lane in lanes::each(if request.span == 0 {
-        ends
-    } else {
-        request.lanes
-    }) {
-        for pair in &mut pairs[cells(grain, request, lane)] {
-            remember(pair, shifted(stamp, lane), view, timeline);
+    let lanes = match request.is_broadcast() {
+        true => request.lanes.ends(),
+        false => request.lanes,
+    };
+    for lane in lanes {
+        for pair in &mut pairs[grain.cells(request, lane)] {
+            pair.add(stamp.of_lane(lane), view, timeline);
         }
     }
 }

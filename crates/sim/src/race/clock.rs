@@ -4,26 +4,27 @@
 //! one. As a persistent radix tree, those clocks share nearly all their nodes, and a join visits
 //! only the nodes in which two differ.
 
+use super::stamp::Time;
 use std::cell::Cell;
 use std::rc::Rc;
 
 thread_local! {
     static NODES: Cell<usize> = const { Cell::new(0) };
     static SERIAL: Cell<u64> = const { Cell::new(0) };
-static WORK: Cell<u64> = const { Cell::new(0) };
+    static WORK: Cell<u64> = const { Cell::new(0) };
 }
 
 /// The memory that this thread's clocks take.
-pub fn clock_bytes() -> usize {
+pub fn bytes_in_use() -> usize {
     NODES.get() * (size_of::<Node>() + 24)
 }
 
 /// A measure of this thread's work on clocks since the last call, in visits to a node.
-pub fn take_clock_work() -> u64 {
+pub fn take_work() -> u64 {
     WORK.take()
 }
 
-/// A time for each of some keys, and 0 for the rest.
+/// A time for each of some keys, and the earliest time for the rest.
 #[derive(Clone, Default)]
 pub struct Clock(Option<Rc<Node>>);
 
@@ -38,7 +39,7 @@ struct Node {
 }
 
 enum Content {
-    Time(u32),
+    Time(Time),
     Children([Rc<Node>; 2]),
 }
 
@@ -75,21 +76,27 @@ impl Clock {
         self.0.is_none()
     }
 
-    pub fn get(&self, wanted: u64) -> u32 {
+    pub fn get(&self, wanted: u64) -> Time {
         let mut next = self.0.as_deref();
         while let Some(node) = next {
             match &node.content {
-                Content::Time(time) => return if node.key == wanted { *time } else { 0 },
+                Content::Time(time) => {
+                    return if node.key == wanted {
+                        *time
+                    } else {
+                        Time::default()
+                    };
+                }
                 Content::Children(children) => {
                     next = Some(&children[usize::from(wanted & node.bit != 0)])
                 }
             }
         }
-        0
+        Time::default()
     }
 
     /// Raises the time of `key` to at least `time`.
-    pub fn raise(&mut self, key: u64, time: u32) {
+    pub fn raise(&mut self, key: u64, time: Time) {
         if self.get(key) < time {
             self.join(&Clock(Some(Node::new(key, 0, Content::Time(time)))));
         }

@@ -1,18 +1,21 @@
 //! The accesses to one array that a later access could still race with.
 //!
 //! The array is cut into cells as large as its smallest access. A cell keeps its last write. Of
-//! reads, and of atomics, any number may be unordered, so it keeps two of each: the latest, and the
-//! latest of those furthest from that one, in the order lane, warp, block. If barriers and whole
-//! warps' `__syncwarp` leave any of them unordered with a new access, they leave one of these two.
+//! reads, and of atomics, any number may be unordered, so it keeps a [`Pair`] of each. If barriers
+//! and whole warps' `__syncwarp` leave any of them unordered with a new access, they leave one of
+//! these two.
 //!
-//! Plain reads wait in a [`Log`] until a write comes near, or until a barrier makes them moot.
+//! Most requests visit no cell at all. A read is checked only if it comes near an unsettled write,
+//! and waits in a [`Log`] until a write comes near it, or until a barrier makes it moot.
+//!
+//! Threads that all store the same value do not race. A cell keeps such *twins* beside its write.
 
-use super::cells::{Hull, Pairs, cells, check_pair, remember, remember_all, sized, split};
+use super::cells::{Grain, Hull, Pair, add_reads, sized, split};
 use super::log::Log;
-use super::order::Signal;
-use super::{Mode, Observer, Stamp, Timeline, line, mode, shifted, stamp, thread};
-use crate::lanes;
-use crate::request::Request;
+use super::observer::Observer;
+use super::stamp::{Mode, Stamp, Time, Timeline};
+use crate::lanes::Lanes;
+use crate::memory::Request;
 use std::collections::HashMap;
 
 /// The log may take 128 bytes for each byte of the array, within these limits.
@@ -28,42 +31,52 @@ pub struct Conflict {
     pub earlier: Stamp,
 }
 
-#[derive(Default)]
+/// Some lanes of a warp that stored the value which a cell already had, and their lane 0's stamp.
+type Twins = (Stamp, Lanes);
+
 pub struct History {
     bytes: usize,
-    /// A cell has `1 << grain` bytes.
-    grain: u32,
+    grain: Grain,
+    /// Each of these tables is empty until it has an entry.
     writes: Vec<Stamp>,
-    reads: Pairs,
-    atomics: Pairs,
-    atomic_reads: Pairs,
-    /// For a cell that unordered threads all stored one value to: their lane 0's stamps and lanes.
-    twins: HashMap<usize, Vec<(Stamp, u32)>>,
+    reads: Vec<Pair>,
+    atomics: Vec<Pair>,
+    atomic_reads: Vec<Pair>,
+    twins: HashMap<usize, Vec<Twins>>,
     log: Log,
+    log_limit: usize,
     /// Where the reads are that have left the log, and that some thread may not be ordered after.
     read: Hull,
     /// Where the writes and atomics are that some thread may not be ordered after.
     written: Hull,
     copies_under_way: usize,
-    /// The cells visited since this was last taken.
-    pub work: u64,
-    /// What fenced atomics have left at each offset.
-    pub signals: HashMap<u32, Signal>,
+    /// Whether a check has had to look at twins since this was last taken, which is slow.
+    pub has_met_twins: bool,
 }
 
 impl History {
     pub fn new(bytes: u32) -> History {
         History {
             bytes: bytes as usize,
-            grain: 4,
-            ..History::default()
+            grain: Grain { shift: 4 },
+            writes: Vec::new(),
+            reads: Vec::new(),
+            atomics: Vec::new(),
+            atomic_reads: Vec::new(),
+            twins: HashMap::new(),
+            log: Log::default(),
+            log_limit: (128 * bytes as usize).clamp(LOG_LIMITS.0, LOG_LIMITS.1),
+            read: Hull::default(),
+            written: Hull::default(),
+            copies_under_way: 0,
+            has_met_twins: false,
         }
     }
 
     /// The memory that it would take if every cell were touched.
-    pub fn footprint(&self) -> usize {
+    pub fn memory(&self) -> usize {
         let pairs = self.reads.len() + self.atomics.len() + self.atomic_reads.len();
-        8 * self.writes.len() + 16 * pairs + 256 * (self.twins.len() + self.signals.len())
+        size_of::<Stamp>() * self.writes.len() + size_of::<Pair>() * pairs + 256 * self.twins.len()
     }
 
     /// Forgets what a barrier has put in the past. Only for shared memory, which one block uses.
@@ -75,128 +88,174 @@ impl History {
         }
     }
 
-    /// Checks and records a request. The `marked` lanes of a store are those that altered memory,
-    /// and those of an atomic are those that use its result.
-    pub fn access(
-        &mut self,
-        request: &Request,
-        marked: u32,
-        by: &Observer,
-    ) -> Result<(), Conflict> {
-        self.refine(request.bytes.ilog2());
-        let (mode, cells) = (mode(by.stamp), self.cells());
-        if matches!(mode, Mode::Read | Mode::Poll | Mode::AtomicRead) {
-            if self.written.meets(request) {
-                self.check_read(request, by)?;
-            }
-            if mode != Mode::Read {
-                self.read.add(request);
-                remember_all(
-                    sized(&mut self.atomic_reads, cells),
-                    self.grain,
-                    request,
-                    by.stamp,
-                    &by.view,
-                    by.timeline,
-                );
-                return Ok(());
-            }
+    /// Forgets all that an earlier block did with a shared array.
+    pub fn hand_over(&mut self) {
+        self.settle();
+        self.twins.clear();
+    }
+
+    /// Checks and records a load.
+    #[inline(always)]
+    pub fn read(&mut self, request: &Request, by: &Observer) -> Result<(), Conflict> {
+        self.fit_grain(request);
+        if self.written.meets(request) {
+            self.check_read(request, by)?;
+        }
+        if by.stamp.mode() == Mode::Read {
             self.log.push(request, by.stamp, by.view);
-            if self.log.bytes > (128 * self.bytes).clamp(LOG_LIMITS.0, LOG_LIMITS.1) {
+            if self.log.bytes > self.log_limit {
                 self.enter_log(by.timeline);
             }
-            return Ok(());
+        } else {
+            self.read.add(request);
+            let cells = self.cells();
+            let pairs = sized(&mut self.atomic_reads, cells);
+            add_reads(pairs, self.grain, request, by.stamp, &by.view, by.timeline);
         }
-        if self.log.hull.meets(request) {
-            self.enter_log(by.timeline);
-        }
+        Ok(())
+    }
+
+    /// Checks and records a store, in which the lanes `altered` changed what memory held.
+    #[inline(always)]
+    pub fn write(
+        &mut self,
+        request: &Request,
+        altered: Lanes,
+        by: &Observer,
+    ) -> Result<(), Conflict> {
+        self.prepare_to_alter(request, by);
         let is_alone = !self.written.meets(request) && !self.read.meets(request);
         self.written.add(request);
-        if matches!(mode, Mode::Atomic | Mode::BlockAtomic) {
-            sized(&mut self.atomics, cells);
-            return self.each_cell(request, |history, cell, lane| {
-                history.update(cell, lane, lanes::has(marked, lane), by)
+        let cells = self.cells();
+        let writes = sized(&mut self.writes, cells);
+        self.copies_under_way += usize::from(by.stamp.mode() == Mode::Copy);
+        if !(is_alone && self.twins.is_empty() && request.places() == request.lanes.count()) {
+            return self.each_cell(request, request.lanes, |history, cell, lane| {
+                history.write_cell(cell, lane, altered.has(lane), by)
             });
         }
-        sized(&mut self.writes, cells);
-        self.copies_under_way += usize::from(mode == Mode::Copy);
-        if is_alone && request.places == request.lanes.count_ones() && self.twins.is_empty() {
-            for lane in lanes::each(request.lanes) {
-                self.writes[self::cells(self.grain, request, lane)].fill(shifted(by.stamp, lane));
+        if request.is_dense() && self.grain.cells_per_lane(request) == 1 {
+            let cells = &mut writes[self.grain.cells(request, 0).start..][..32];
+            (0..32).for_each(|lane| cells[lane] = by.stamp.of_lane(lane));
+        } else {
+            for lane in request.lanes {
+                writes[self.grain.cells(request, lane)].fill(by.stamp.of_lane(lane));
             }
-            return Ok(());
         }
-        self.each_cell(request, |history, cell, lane| {
-            history.write(cell, lane, lanes::has(marked, lane), by)
+        Ok(())
+    }
+
+    /// Checks and records an atomic.
+    pub fn update(
+        &mut self,
+        request: &Request,
+        is_result_used: bool,
+        by: &Observer,
+    ) -> Result<(), Conflict> {
+        self.prepare_to_alter(request, by);
+        self.written.add(request);
+        let cells = self.cells();
+        sized(&mut self.atomics, cells);
+        let lanes = self.lanes_to_check(request, by, |history, cell| {
+            let reads = pair_at(&history.reads, cell);
+            by.ignores(reads.latest) && by.ignores(reads.furthest)
+        });
+        self.each_cell(request, lanes, |history, cell, lane| {
+            history.update_cell(cell, lane, is_result_used, by)
         })
     }
 
     /// The copies of these lanes of a warp have been waited for, and count as writes from `now`.
-    pub fn land(&mut self, request: &Request, lanes: u32, now: u32, is_last: bool) {
+    pub fn land(&mut self, request: &Request, lanes: Lanes, now: Time, is_last: bool) {
         self.copies_under_way = self.copies_under_way.saturating_sub(is_last.into());
-        for lane in lanes::each(lanes) {
-            for write in self
-                .writes
-                .get_mut(cells(self.grain, request, lane))
-                .unwrap_or_default()
-            {
-                if mode(*write) == Mode::Copy {
-                    *write = stamp(now, thread(*write), Mode::Write, line(*write));
+        for lane in lanes {
+            let cells = self.grain.cells(request, lane);
+            for write in self.writes.get_mut(cells).unwrap_or_default() {
+                if write.mode() == Mode::Copy {
+                    *write = Stamp::new(now, write.thread(), Mode::Write, write.line());
                 }
             }
         }
     }
 
     fn cells(&self) -> usize {
-        self.bytes.div_ceil(1 << self.grain)
+        self.bytes.div_ceil(1 << self.grain.shift)
     }
 
-    /// Cuts the cells down to `1 << grain` bytes.
     #[inline(always)]
-    fn refine(&mut self, grain: u32) {
-        if grain < self.grain {
-            let parts = 1 << (self.grain - grain);
-            self.grain = grain;
-            split(&mut self.writes, parts);
-            [&mut self.reads, &mut self.atomics, &mut self.atomic_reads]
-                .into_iter()
-                .for_each(|pairs| split(pairs, parts));
-            for (cell, twins) in std::mem::take(&mut self.twins) {
-                self.twins
-                    .extend((0..parts).map(|part| (cell * parts + part, twins.clone())));
-            }
+    fn fit_grain(&mut self, request: &Request) {
+        if self.grain.cells_per_lane(request) == 0 {
+            self.split_cells(request.bytes.ilog2());
         }
     }
 
+    #[cold]
+    fn split_cells(&mut self, shift: u32) {
+        let parts = 1 << (self.grain.shift - shift);
+        self.grain = Grain { shift };
+        split(&mut self.writes, parts);
+        for pairs in [&mut self.reads, &mut self.atomics, &mut self.atomic_reads] {
+            split(pairs, parts);
+        }
+        for (cell, twins) in std::mem::take(&mut self.twins) {
+            let parts = (0..parts).map(|part| (cell * parts + part, twins.clone()));
+            self.twins.extend(parts);
+        }
+    }
+
+    #[inline(always)]
+    fn prepare_to_alter(&mut self, request: &Request, by: &Observer) {
+        self.fit_grain(request);
+        if self.log.hull.meets(request) {
+            self.enter_log(by.timeline);
+        }
+    }
+
+    /// Moves the reads from the log to their cells.
+    #[inline(never)]
     fn enter_log(&mut self, timeline: &Timeline) {
         let cells = self.cells();
+        let pairs = sized(&mut self.reads, cells);
         self.log.drain(|request, stamp, view| {
             self.read.add(request);
-            self.work += u64::from(request.places * (request.bytes >> self.grain));
-            remember_all(
-                sized(&mut self.reads, cells),
-                self.grain,
-                request,
-                stamp,
-                view,
-                timeline,
-            );
+            add_reads(pairs, self.grain, request, stamp, view, timeline);
         });
+    }
+
+    /// If all lanes go to one place, and nothing there can race with any of them, two lanes are as
+    /// good as all. `is_clear` tells that of whatever a cell has beyond its write and its atomics.
+    #[inline(always)]
+    fn lanes_to_check(
+        &self,
+        request: &Request,
+        by: &Observer,
+        is_clear: impl Fn(&History, usize) -> bool,
+    ) -> Lanes {
+        let is_harmless = |cell| {
+            let Pair { latest, furthest } = pair_at(&self.atomics, cell);
+            let stamps = [self.write_at(cell), latest, furthest];
+            stamps.iter().all(|&stamp| by.ignores(stamp)) && is_clear(self, cell)
+        };
+        let is_one_place = request.is_broadcast() && self.twins.is_empty();
+        match is_one_place && self.grain.cells(request, 0).all(is_harmless) {
+            true => request.lanes.ends(),
+            false => request.lanes,
+        }
     }
 
     #[inline(always)]
     fn each_cell(
         &mut self,
         request: &Request,
+        lanes: Lanes,
         mut visit: impl FnMut(&mut History, usize, usize) -> Result<(), Stamp>,
     ) -> Result<(), Conflict> {
-        self.work += u64::from(request.lanes.count_ones() * (request.bytes >> self.grain));
-        for lane in lanes::each(request.lanes) {
-            for cell in cells(self.grain, request, lane) {
-                let offset = (cell as u32) << self.grain;
+        let grain = self.grain;
+        for lane in lanes {
+            for cell in grain.cells(request, lane) {
                 visit(self, cell, lane).map_err(|earlier| Conflict {
                     lane,
-                    offset,
+                    offset: (cell as u32) << grain.shift,
                     earlier,
                 })?;
             }
@@ -204,75 +263,77 @@ impl History {
         Ok(())
     }
 
+    #[inline(always)]
+    fn write_at(&self, cell: usize) -> Stamp {
+        self.writes.get(cell).copied().unwrap_or(Stamp::NONE)
+    }
+
+    #[inline(never)]
     fn check_read(&mut self, request: &Request, by: &Observer) -> Result<(), Conflict> {
-        self.each_cell(request, |history, cell, lane| {
-            let write = history.writes.get(cell).copied().unwrap_or(0);
+        let lanes = self.lanes_to_check(request, by, |_, _| true);
+        self.each_cell(request, lanes, |history, cell, lane| {
+            let write = history.write_at(cell);
             if by.races(write, lane) && !history.follows_a_twin(cell, lane, by) {
                 return Err(write);
             }
-            check_pair(&history.atomics, cell, lane, by)
+            pair_at(&history.atomics, cell).check(lane, by)
         })
     }
 
     #[inline(always)]
-    fn update(
+    fn update_cell(
         &mut self,
         cell: usize,
         lane: usize,
-        observes: bool,
+        is_result_used: bool,
         by: &Observer,
     ) -> Result<(), Stamp> {
         self.check_writes(cell, lane, by)?;
-        check_pair(&self.reads, cell, lane, by)?;
-        let pair = &mut self.atomics[cell];
-        if [by.stamp, pair[0], pair[1]]
-            .map(mode)
-            .contains(&Mode::BlockAtomic)
-        {
-            pair.iter()
-                .find(|&&earlier| by.races(earlier, lane))
-                .map_or(Ok(()), |&earlier| Err(earlier))?;
+        pair_at(&self.reads, cell).check(lane, by)?;
+        let (pair, stamp) = (&mut self.atomics[cell], by.stamp.of_lane(lane));
+        let modes = [stamp.mode(), pair.latest.mode(), pair.furthest.mode()];
+        if modes.contains(&Mode::BlockAtomic) {
+            pair.check(lane, by)?;
         }
-        if observes {
+        if is_result_used {
             // Whatever comes after this atomic comes after those whose effect it saw, so the thread
             // that draws the last ticket may reset the counter.
-            *pair = [shifted(by.stamp, lane), 0];
+            (pair.latest, pair.furthest) = (stamp, Stamp::NONE);
         } else {
-            remember(pair, shifted(by.stamp, lane), &by.view, by.timeline);
+            pair.add(stamp, &by.view, by.timeline);
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn write(
+    fn write_cell(
         &mut self,
         cell: usize,
         lane: usize,
-        changed: bool,
+        alters: bool,
         by: &Observer,
     ) -> Result<(), Stamp> {
         let previous = self.writes[cell];
-        check_pair(&self.atomics, cell, lane, by)?;
-        let repeats = !changed && (by.races(previous, lane) || self.twins_of(cell).is_some());
-        if repeats && (mode(previous) == Mode::Copy) == (mode(by.stamp) == Mode::Copy) {
+        pair_at(&self.atomics, cell).check(lane, by)?;
+        let repeats = !alters && (by.races(previous, lane) || self.twins_of(cell).is_some());
+        if repeats && (previous.mode() == Mode::Copy) == (by.stamp.mode() == Mode::Copy) {
             self.add_twin(cell, lane, by);
             return Ok(());
         }
         self.check_writes(cell, lane, by)?;
-        check_pair(&self.reads, cell, lane, by)?;
-        check_pair(&self.atomic_reads, cell, lane, by)?;
+        pair_at(&self.reads, cell).check(lane, by)?;
+        pair_at(&self.atomic_reads, cell).check(lane, by)?;
         if !self.twins.is_empty() {
-            self.work += 4;
             self.twins.remove(&cell);
         }
-        self.writes[cell] = shifted(by.stamp, lane);
+        self.writes[cell] = by.stamp.of_lane(lane);
         Ok(())
     }
 
     /// What alters a cell must come after its last write, and after all of that write's twins.
     #[inline(always)]
     fn check_writes(&self, cell: usize, lane: usize, by: &Observer) -> Result<(), Stamp> {
-        let write = self.writes.get(cell).copied().unwrap_or(0);
+        let write = self.write_at(cell);
         if by.races(write, lane) {
             return Err(write);
         }
@@ -280,14 +341,14 @@ impl History {
             return Ok(());
         };
         let recent = twins.iter().filter(|(stamp, _)| !by.is_settled(*stamp));
+        let mut recent = recent.flat_map(members);
         recent
-            .flat_map(members)
             .find(|&twin| by.races(twin, lane))
             .map_or(Ok(()), Err)
     }
 
     #[inline(always)]
-    fn twins_of(&self, cell: usize) -> Option<&Vec<(Stamp, u32)>> {
+    fn twins_of(&self, cell: usize) -> Option<&Vec<Twins>> {
         if self.twins.is_empty() {
             None
         } else {
@@ -301,35 +362,36 @@ impl History {
         let Some(twins) = self.twins.get(&cell) else {
             return false;
         };
-        self.work += 8 + twins.len() as u64;
+        self.has_met_twins = true;
         // Of a group of lanes, this lane's own is the likeliest to come before it.
-        let likeliest = twins
-            .iter()
-            .rev()
-            .flat_map(|&(stamp, lanes)| members(&(stamp, lanes & 1 << lane)));
-        twins.len() == TWIN_LIMIT
-            || likeliest
-                .chain(twins.iter().flat_map(members))
-                .any(|twin| by.follows(twin, lane))
+        let own = |&(stamp, lanes): &Twins| members(&(stamp, lanes & Lanes::only(lane)));
+        let likeliest = twins.iter().rev().flat_map(own);
+        let mut all = likeliest.chain(twins.iter().flat_map(members));
+        twins.len() == TWIN_LIMIT || all.any(|twin| by.follows(twin, lane))
     }
 
     #[cold]
     fn add_twin(&mut self, cell: usize, lane: usize, by: &Observer) {
-        self.work += 8;
-        if mode(by.stamp) == Mode::Copy {
+        self.has_met_twins = true;
+        if by.stamp.mode() == Mode::Copy {
             return;
         }
         let twins = self.twins.entry(cell).or_default();
         match twins.last_mut() {
-            Some((stamp, lanes)) if *stamp == by.stamp => *lanes |= 1 << lane,
+            Some((stamp, lanes)) if *stamp == by.stamp => *lanes |= Lanes::only(lane),
             _ => {
                 twins.truncate(TWIN_LIMIT - 1);
-                twins.push((by.stamp, 1 << lane));
+                twins.push((by.stamp, Lanes::only(lane)));
             }
         }
     }
 }
 
-fn members(&(stamp, lanes): &(Stamp, u32)) -> impl Iterator<Item = Stamp> + use<> {
-    lanes::each(lanes).map(move |lane| shifted(stamp, lane))
+#[inline(always)]
+fn pair_at(table: &[Pair], cell: usize) -> Pair {
+    table.get(cell).copied().unwrap_or(Pair::NONE)
+}
+
+fn members(&(stamp, lanes): &Twins) -> impl Iterator<Item = Stamp> + use<> {
+    lanes.into_iter().map(move |lane| stamp.of_lane(lane))
 }

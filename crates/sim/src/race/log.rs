@@ -3,11 +3,10 @@
 //! Most reads are never followed by a write that could race with them, so entering them cell by
 //! cell would be wasted. The reads of a loop, a fixed stride apart, take one entry between them.
 
-use super::Stamp;
 use super::cells::Hull;
 use super::order::View;
-use crate::request::Request;
-use std::rc::Rc;
+use super::stamp::Stamp;
+use crate::memory::Request;
 
 struct Run {
     last: Request,
@@ -31,7 +30,7 @@ impl Log {
         self.hull.add(request);
         if let Some(run) = self.runs.last_mut()
             && run.stamp == stamp
-            && Rc::ptr_eq(&run.last.pattern, &request.pattern)
+            && run.last.has_pattern_of(request)
         {
             let stride = request.start.wrapping_sub(run.last.start);
             if run.count == 1 || run.stride == stride {
@@ -40,12 +39,7 @@ impl Log {
                 return;
             }
         }
-        self.bytes += size_of::<Run>()
-            + if request.is_new() {
-                size_of_val(&*request.pattern)
-            } else {
-                0
-            };
+        self.bytes += size_of::<Run>() + request.bytes_to_keep();
         self.runs.push(Run {
             last: request.clone(),
             stride: 0,

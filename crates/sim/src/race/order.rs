@@ -1,56 +1,76 @@
 //! What comes before what, for the threads of one block.
 //!
-//! The common kinds of order are a number each: a block's last barrier, a warp's last full
-//! `__syncwarp`. Vector clocks appear only once a kernel uses fences or partial barriers.
+//! Order is kept at the coarsest level that can express it. A block's last barrier is one number.
+//! What whole warps have learnt of each other is a number for each pair of warps. Vector clocks for
+//! single threads appear only once a kernel uses fences, or only some lanes of a warp take part.
 
 use super::clock::Clock;
-use super::{Mode, Stamp, Timeline, mode, thread, time};
-use crate::lanes::{self, ALL, Row};
+use super::stamp::{Mode, Stamp, Time, Timeline};
+use crate::lanes::{self, Lanes};
 use crate::program::Scope;
+use crate::thread::{BlockIndex, ThreadIndex, WarpIndex};
 
-/// The keys of a clock are a block's number followed by a thread's, or by one of these.
-const WARP_KEY: usize = 1024;
-const BLOCK_KEY: usize = 2047;
+/// For each lane of a warp or each warp of a block, the time up to which its accesses are known.
+type Times = [Time; 32];
 
-fn key(block: u32, member: usize) -> u64 {
-    u64::from(block) << 11 | member as u64
+#[inline(always)]
+fn later(one: &Times, other: &Times) -> Times {
+    lanes::row(|index| one[index].max(other[index]))
+}
+
+/// Whose accesses an entry of a clock stands for.
+#[derive(Clone, Copy)]
+enum Member {
+    Thread(ThreadIndex),
+    Warp(WarpIndex),
+    Block,
+}
+
+fn key(block: BlockIndex, member: Member) -> u64 {
+    let member = match member {
+        Member::Thread(thread) => thread.0,
+        Member::Warp(warp) => 1024 + warp.0,
+        Member::Block => 2047,
+    };
+    block.0 << 11 | member as u64
 }
 
 /// A block's place in time.
 #[derive(Clone, Copy, Default)]
 pub struct View {
-    pub block: u32,
+    pub block: BlockIndex,
     /// When it first ran.
-    started: u32,
+    started: Time,
     /// Since when it has been running.
-    resumed: u32,
+    resumed: Time,
     /// When it last passed a barrier of all its threads.
-    pub barrier: u32,
+    pub barrier: Time,
 }
 
 impl View {
     /// The view of shared memory, in which every stamp is the block's own or out of date.
     pub fn private(self) -> View {
         View {
-            started: 0,
-            resumed: 0,
+            started: Time::default(),
+            resumed: Time::default(),
             ..self
         }
     }
 
+    /// Whether a thread of this block made the access.
     #[inline(always)]
     pub fn owns(&self, stamp: Stamp, timeline: &Timeline) -> bool {
-        let time = time(stamp);
+        let time = stamp.time();
         time >= self.resumed || time >= self.started && timeline.block_at(time) == self.block
     }
 }
 
 #[derive(Clone, Default)]
 struct WarpOrder {
-    /// When all its lanes last synchronised.
-    synchronized: u32,
-    /// For each lane, up to when it knows the accesses of each other lane.
-    known: Option<Box<[Row; 32]>>,
+    /// What all its lanes know of each warp. Its own entry is when they last synchronised.
+    warps: Times,
+    /// What each lane knows of each other lane, beyond that.
+    lanes: Option<Box<[Times; 32]>>,
 }
 
 /// What a thread has learnt through memory, and what its next atomic would pass on.
@@ -78,7 +98,7 @@ pub struct Signal {
     device: Clock,
     /// For the threads of `block`.
     local: Clock,
-    block: u32,
+    block: BlockIndex,
     /// Signals of one series only ever grow.
     series: u64,
 }
@@ -100,145 +120,188 @@ impl Signal {
     }
 }
 
-/// What the warps that have reached a partial barrier know.
-#[derive(Default)]
-pub struct Arrivals(Clock);
+/// What the threads know that have reached a named barrier, or a barrier in memory.
+#[derive(Clone, Default)]
+pub struct Arrivals {
+    warps: Times,
+    rest: Clock,
+}
 
 #[derive(Default)]
 pub struct Order {
     pub view: View,
+    size: usize,
     warps: Vec<WarpOrder>,
     /// Empty until some thread has any.
     threads: Vec<Knowledge>,
     /// Whether the threads' knowledge may differ.
-    uneven: bool,
+    is_uneven: bool,
 }
 
 impl Order {
-    pub fn new(block: u32, warps: usize, timeline: &mut Timeline) -> Order {
-        let now = timeline.tick();
-        timeline.stretches.push((now, block));
-        let view = View {
-            block,
-            started: now,
-            resumed: now,
-            barrier: now,
-        };
+    /// The order of a block of `size` threads that starts now.
+    pub fn new(block: BlockIndex, size: usize, timeline: &mut Timeline) -> Order {
+        let now = timeline.switch_to(block);
         Order {
-            view,
-            warps: vec![WarpOrder::default(); warps],
+            view: View {
+                block,
+                started: now,
+                resumed: now,
+                barrier: now,
+            },
+            size,
+            warps: vec![WarpOrder::default(); size.div_ceil(32)],
             ..Order::default()
         }
     }
 
     /// Gives the coming time to this block.
     pub fn resume(&mut self, timeline: &mut Timeline) {
-        if timeline
-            .stretches
-            .last()
-            .is_some_and(|&(_, block)| block != self.view.block)
-        {
-            self.view.resumed = timeline.tick();
-            timeline
-                .stretches
-                .push((self.view.resumed, self.view.block));
-        }
+        self.view.resumed = timeline.switch_to(self.view.block);
     }
 
-    /// Whether the access `earlier` happens before whatever `reader` does now.
+    /// Whether the access `earlier` happens before whatever `thread` does now.
     #[inline(always)]
     pub fn precedes(
         &self,
         earlier: Stamp,
-        reader: usize,
+        thread: ThreadIndex,
         view: &View,
         timeline: &Timeline,
     ) -> bool {
-        let (time, writer) = (time(earlier), thread(earlier));
-        if mode(earlier) == Mode::Copy {
+        let (time, other) = (earlier.time(), earlier.thread());
+        if earlier.mode() == Mode::Copy {
             return false;
         }
         if view.owns(earlier, timeline) {
-            if time < view.barrier || writer == reader {
+            if time < view.barrier || other == thread {
                 return true;
             }
-            let warp = &self.warps[reader / 32];
-            let known = || {
-                warp.known
-                    .as_ref()
-                    .map_or(0, |known| known[reader % 32][writer % 32])
-            };
-            if writer / 32 == reader / 32 && time < warp.synchronized.max(known()) {
+            let known = &self.warps[thread.warp().0];
+            if time < known.warps[other.warp().0 % 32] {
+                return true;
+            }
+            if let Some(lanes) = &known.lanes
+                && other.warp() == thread.warp()
+                && time < lanes[thread.lane()][other.lane()]
+            {
                 return true;
             }
         }
-        self.threads
-            .get(reader)
-            .is_some_and(|knowledge| covers(knowledge, earlier, timeline))
+        let knowledge = self.threads.get(thread.0);
+        knowledge.is_some_and(|knowledge| covers(knowledge, earlier, timeline))
     }
 
     /// All threads pass a barrier.
     pub fn barrier(&mut self, timeline: &mut Timeline) {
         self.view.barrier = timeline.tick();
-        if std::mem::take(&mut self.uneven) {
-            self.pool(0..self.threads.len());
+        if std::mem::take(&mut self.is_uneven) {
+            self.pool((0..self.threads.len()).map(ThreadIndex));
         }
     }
 
     /// Some lanes of a warp pass a `__syncwarp`.
-    pub fn synchronize(&mut self, warp: usize, lanes: u32, timeline: &mut Timeline) {
+    pub fn synchronize(&mut self, warp: WarpIndex, lanes: Lanes, timeline: &mut Timeline) {
         let now = timeline.tick();
-        if lanes == ALL {
-            self.warps[warp].synchronized = now;
+        if self.is_whole(warp, lanes) {
+            self.warps[warp.0].warps[warp.0] = now;
         } else {
-            let known = self.warps[warp].known.get_or_insert_default();
-            let mut common = [0; 32];
-            lanes::each(lanes).for_each(|lane| {
-                common = lanes::row(|other| common[other].max(known[lane][other]))
+            let known = self.warps[warp.0].lanes.get_or_insert_default();
+            let mut common = lanes::row(|lane| {
+                if lanes.has(lane) {
+                    now
+                } else {
+                    Time::default()
+                }
             });
-            lanes::blend(&mut common, &[now; 32], lanes);
-            lanes::each(lanes).for_each(|lane| known[lane] = common);
+            for lane in lanes {
+                common = later(&common, &known[lane]);
+            }
+            for lane in lanes {
+                known[lane] = common;
+            }
         }
-        if self.uneven {
-            self.pool(
-                lanes::each(lanes)
-                    .map(|lane| warp * 32 + lane)
-                    .collect::<Vec<_>>(),
-            );
+        if self.is_uneven {
+            self.pool(lanes.into_iter().map(|lane| warp.thread(lane)));
         }
     }
 
-    /// A warp reaches a barrier that not all warps wait at.
-    pub fn arrive(&mut self, warp: usize, arrivals: &mut Arrivals, timeline: &mut Timeline) {
-        self.synchronize(warp, ALL, timeline);
-        arrivals.0.join(&self.past(warp * 32));
+    /// Some lanes of a warp reach a barrier, and leave there all that came before them.
+    #[inline(always)]
+    pub fn arrive(
+        &mut self,
+        warp: WarpIndex,
+        lanes: Lanes,
+        arrivals: &mut Arrivals,
+        timeline: &mut Timeline,
+    ) {
+        let (now, is_whole) = (timeline.tick(), self.is_whole(warp, lanes));
+        arrivals.warps = later(&arrivals.warps, &self.warps[warp.0].warps);
+        if is_whole {
+            arrivals.warps[warp.0] = now;
+        }
+        if !is_whole || self.has_clocks() {
+            let mut previous = Clock::default();
+            for thread in lanes.into_iter().map(|lane| warp.thread(lane)) {
+                let known = self.acquired(thread);
+                if !known.is(&previous) {
+                    arrivals.rest.join(&known);
+                    previous = known;
+                }
+                if !is_whole {
+                    self.add_known_lanes(thread, &mut arrivals.rest);
+                    arrivals
+                        .rest
+                        .raise(key(self.view.block, Member::Thread(thread)), now);
+                }
+            }
+        }
     }
 
-    /// A warp leaves such a barrier.
-    pub fn depart(&mut self, warp: usize, arrivals: &Arrivals) {
-        let mut acquired = self.knowledge(warp * 32).gathered().clone();
-        acquired.join(&arrivals.0);
-        self.threads[warp * 32..][..32]
-            .iter_mut()
-            .for_each(|thread| thread.acquired = acquired.clone());
+    /// Some lanes of a warp get past such a barrier, and learn what was left there.
+    #[inline(always)]
+    pub fn depart(&mut self, warp: WarpIndex, lanes: Lanes, arrivals: &Arrivals) {
+        let mut news = arrivals.rest.clone();
+        if self.is_whole(warp, lanes) {
+            let known = &mut self.warps[warp.0].warps;
+            *known = later(known, &arrivals.warps);
+        } else {
+            self.add_warps(&arrivals.warps, &mut news);
+        }
+        if news.is_empty() {
+            return;
+        }
+        // Lanes mostly know the same, and can then share the result.
+        let (mut before, mut after) = (Clock::default(), news.clone());
+        for lane in lanes {
+            let known = self.knowledge(warp.thread(lane)).gathered();
+            if !known.is(&before) {
+                (before, after) = (known.clone(), known.clone());
+                after.join(&news);
+            }
+            *known = after.clone();
+        }
     }
 
     /// After a fence, a thread's atomics pass on all that came before it.
-    pub fn fence(&mut self, warp: usize, lanes: u32, scope: Scope, timeline: &mut Timeline) {
+    pub fn fence(&mut self, warp: WarpIndex, lanes: Lanes, scope: Scope, timeline: &mut Timeline) {
         let (now, block) = (timeline.tick(), self.view.block);
-        let mut previous = None;
-        for thread in lanes::each(lanes).map(|lane| warp * 32 + lane) {
+        let mut previous: Option<(Clock, Clock)> = None;
+        for thread in lanes.into_iter().map(|lane| warp.thread(lane)) {
             // Lanes mostly know the same, and can then share most of a clock.
-            let acquired = self.knowledge(thread).gathered().clone();
-            let is_alike = |(other, _): &(Clock, Clock)| {
-                other.is(&acquired) && self.warps[warp].known.is_none()
+            let acquired = self.acquired(thread);
+            let mut past = match previous.take() {
+                Some((known, past)) if known.is(&acquired) => past,
+                _ => {
+                    let mut past = acquired.clone();
+                    past.raise(key(block, Member::Block), self.view.barrier);
+                    self.add_warps(&self.warps[warp.0].warps, &mut past);
+                    past
+                }
             };
-            let mut past = previous
-                .take()
-                .filter(is_alike)
-                .map_or_else(|| self.past(thread), |(_, past)| past);
             previous = Some((acquired, past.clone()));
-            past.raise(key(block, thread), now);
+            self.add_known_lanes(thread, &mut past);
+            past.raise(key(block, Member::Thread(thread)), now);
             let released = &mut self.knowledge(thread).released;
             match scope {
                 Scope::Block => (released.block, released.local) = (block, past),
@@ -253,13 +316,13 @@ impl Order {
     }
 
     /// What an atomic of this thread passes on, if anything.
-    pub fn signal(&self, thread: usize) -> Option<&Signal> {
-        let released = &self.threads.get(thread)?.released;
+    pub fn signal(&self, thread: ThreadIndex) -> Option<&Signal> {
+        let released = &self.threads.get(thread.0)?.released;
         (!released.device.is_empty() || !released.local.is_empty()).then_some(released)
     }
 
     /// A thread reads an address that carries `signal`.
-    pub fn acquire(&mut self, thread: usize, signal: &Signal) {
+    pub fn acquire(&mut self, thread: ThreadIndex, signal: &Signal) {
         let is_local = signal.block == self.view.block;
         let knowledge = self.knowledge(thread);
         if knowledge.latest.0 != signal.series {
@@ -276,57 +339,71 @@ impl Order {
         !self.threads.is_empty()
     }
 
-    fn knowledge(&mut self, thread: usize) -> &mut Knowledge {
-        self.threads
-            .resize_with(self.warps.len() * 32, Knowledge::default);
-        self.uneven = true;
-        &mut self.threads[thread]
+    /// Whether `lanes` are all the threads of the warp. A block's last warp may have fewer than 32.
+    fn is_whole(&self, warp: WarpIndex, lanes: Lanes) -> bool {
+        (Lanes::below(self.size - warp.thread(0).0) - lanes).is_empty()
     }
 
-    /// All that comes before a thread's present, apart from its own accesses.
-    fn past(&mut self, thread: usize) -> Clock {
-        let mut past = self
-            .threads
-            .get_mut(thread)
-            .map(|own| own.gathered().clone())
-            .unwrap_or_default();
-        let (block, warp) = (self.view.block, &self.warps[thread / 32]);
-        past.raise(key(block, BLOCK_KEY), self.view.barrier);
-        if warp.synchronized > self.view.barrier {
-            past.raise(key(block, WARP_KEY + thread / 32), warp.synchronized);
-        }
-        for (lane, &time) in warp
-            .known
-            .iter()
-            .flat_map(|known| &known[thread % 32])
-            .enumerate()
-        {
-            if time > self.view.barrier.max(warp.synchronized) {
-                past.raise(key(block, thread / 32 * 32 + lane), time);
+    fn knowledge(&mut self, thread: ThreadIndex) -> &mut Knowledge {
+        self.threads
+            .resize_with(self.warps.len() * 32, Knowledge::default);
+        self.is_uneven = true;
+        &mut self.threads[thread.0]
+    }
+
+    /// What a thread has learnt through memory.
+    fn acquired(&mut self, thread: ThreadIndex) -> Clock {
+        let knowledge = self.threads.get_mut(thread.0);
+        knowledge
+            .map(|it| it.gathered().clone())
+            .unwrap_or_default()
+    }
+
+    /// Adds to a clock what is known of the block's warps, beyond its last barrier.
+    fn add_warps(&self, times: &Times, clock: &mut Clock) {
+        for (warp, &time) in times[..self.warps.len()].iter().enumerate() {
+            if time > self.view.barrier {
+                clock.raise(key(self.view.block, Member::Warp(WarpIndex(warp))), time);
             }
         }
-        past
+    }
+
+    /// Adds to a clock what a thread knows of single lanes of its warp.
+    fn add_known_lanes(&self, thread: ThreadIndex, clock: &mut Clock) {
+        let (warp, known) = (thread.warp(), &self.warps[thread.warp().0]);
+        let Some(lanes) = &known.lanes else { return };
+        for (lane, &time) in lanes[thread.lane()].iter().enumerate() {
+            if time > self.view.barrier.max(known.warps[warp.0]) {
+                clock.raise(
+                    key(self.view.block, Member::Thread(warp.thread(lane))),
+                    time,
+                );
+            }
+        }
     }
 
     /// Threads that synchronise share what they know. They share their fences too, so that one
     /// of them may signal for all.
-    fn pool(&mut self, threads: impl IntoIterator<Item = usize> + Clone) {
+    fn pool(&mut self, threads: impl Iterator<Item = ThreadIndex> + Clone) {
         let mut pooled = Knowledge::default();
         for thread in threads.clone() {
-            pooled.acquired.join(self.threads[thread].gathered());
-            pooled.released.join(&self.threads[thread].released);
+            pooled.acquired.join(self.threads[thread.0].gathered());
+            pooled.released.join(&self.threads[thread.0].released);
         }
-        threads
-            .into_iter()
-            .for_each(|thread| self.threads[thread] = pooled.clone());
+        threads.for_each(|thread| self.threads[thread.0] = pooled.clone());
     }
 }
 
 #[inline(never)]
 fn covers(knowledge: &Knowledge, earlier: Stamp, timeline: &Timeline) -> bool {
-    let (block, thread) = (timeline.block_at(time(earlier)), thread(earlier));
+    let (block, thread) = (timeline.block_at(earlier.time()), earlier.thread());
     let known = |key| knowledge.acquired.get(key).max(knowledge.latest.1.get(key));
-    [BLOCK_KEY, WARP_KEY + thread / 32, thread]
+    let members = [
+        Member::Block,
+        Member::Warp(thread.warp()),
+        Member::Thread(thread),
+    ];
+    members
         .iter()
-        .any(|&member| time(earlier) < known(key(block, member)))
+        .any(|&member| earlier.time() < known(key(block, member)))
 }

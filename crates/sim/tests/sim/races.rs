@@ -128,7 +128,8 @@ fn a_barrier_in_memory_orders_those_who_wait_for_its_phase() {
         WAIT: mbarrier.test_wait.shared.b64 %p1, [gate], %d1; @!%p1 bra WAIT;
         xor.b32 %r1, %cell, 128; ld.shared.u32 %r1, [%r1]; st.u32 [%mine], %r1;";
     assert_eq!(run(2, 64, body).passes()[1], 33);
-    run(2, 64, &body.replace("@!%p1 bra WAIT;", "")).fails(Kind::Race, 2, "`tile[32]`");
+    let hasty = run(2, 64, &body.replace("@!%p1 bra WAIT;", ""));
+    assert_eq!(related_line(hasty.fails(Kind::Race, 4, "`tile[32]`")), 2);
 }
 
 const BLOCKS: usize = 2;

@@ -1,0 +1,26 @@
+//! The special registers, such as `threadIdx`.
+
+use super::Core;
+use crate::MULTIPROCESSORS;
+use crate::lanes::{self, Lanes, Row};
+use crate::program::Special;
+use crate::thread::{Here, coordinates};
+
+/// What each lane finds in the register, when `active` are the lanes that read it.
+pub fn read(special: Special, core: &Core, here: Here, active: Lanes) -> Row {
+    let (plan, shape) = (core.plan, core.plan.scene.shape);
+    let uniform = match special {
+        Special::Thread(axis) => return plan.thread_coordinates[here.warp.0][axis],
+        Special::OfLane(function) => return lanes::row(|lane| function(lane as u32)),
+        Special::BlockSize(axis) => shape.block[axis],
+        Special::Block(axis) => coordinates(here.block.0, shape.grid)[axis],
+        Special::GridSize(axis) => shape.grid[axis],
+        Special::Warp => here.warp.0 as u32,
+        Special::Multiprocessor => here.block.0 as u32 % MULTIPROCESSORS,
+        Special::DynamicSharedBytes => shape.shared_bytes,
+        Special::Clock => core.budget.clock() as u32,
+        Special::ActiveMask => active.mask(),
+        Special::Workspace(shift) => (plan.workspace >> shift) as u32,
+    };
+    [uniform; 32]
+}

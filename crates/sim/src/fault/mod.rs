@@ -1,0 +1,242 @@
+//! What can go wrong, as values. [`wording`] alone turns them into sentences.
+
+pub mod wording;
+
+use crate::lanes::Lanes;
+use crate::memory::Element;
+use crate::program::{Function, Location, NO_LINE, Program};
+use crate::ptx::Space;
+use crate::race::Mode;
+use crate::thread::Party;
+use crate::unset::{Cause, Origin};
+use crate::{Shape, Site};
+use std::fmt;
+use std::sync::Arc;
+
+/// Either the launch goes on, or a fault stops it.
+pub type Flow<T = ()> = Result<T, Box<Fault>>;
+
+/// Something that a launch has found.
+pub enum Fault {
+    /// One thread's mistake.
+    Thread(Party, Mistake),
+    /// Threads wait at two different `__syncthreads`.
+    SkippedBarrier {
+        waiter: Party,
+        skipper: Party,
+    },
+    /// All threads wait, and no barrier can fill.
+    StuckBarrier {
+        waiter: Party,
+        others: Option<Location>,
+    },
+    /// A warp operation waits for a lane that waits elsewhere, or here with another mask.
+    AbsentLane {
+        waiter: Party,
+        mask: Lanes,
+        lane: usize,
+        elsewhere: Option<Location>,
+    },
+    Race(Race),
+    Unset(UnsetUse),
+    /// No mistake, but more than the simulator can do.
+    Limit(Location, Limit),
+}
+
+/// What one thread can do wrong by itself.
+pub enum Mistake {
+    /// An access to an address that belongs to no array.
+    Wild {
+        verb: Verb,
+        address: u64,
+    },
+    /// An access that is misaligned, or not wholly inside its array.
+    Stray {
+        verb: Verb,
+        element: Element,
+        is_aligned: bool,
+        region: Region,
+    },
+    WriteToConstant,
+    /// An atomic on local or constant memory.
+    PrivateAtomic,
+    /// A `cp.async` that reads more than it writes.
+    OverlongCopy {
+        asked: u32,
+        bytes: u32,
+    },
+    BadFree,
+    BadCall,
+    /// A jump through a table, with an index past its end.
+    BadJump,
+    /// Calls nest this deep.
+    DeepRecursion(u32),
+    Assertion(String),
+    Trap,
+    BadBarrier {
+        number: u32,
+        threads: u32,
+    },
+    /// It takes part in a warp operation whose mask leaves it out.
+    OutsideMask(Lanes),
+    /// A matrix operation after other lanes have exited.
+    PartialMatrix,
+    /// The launch has used up a budget of this size.
+    Endless(u64),
+}
+
+impl Mistake {
+    #[cold]
+    pub fn by(self, party: Party) -> Box<Fault> {
+        Box::new(Fault::Thread(party, self))
+    }
+}
+
+/// What an access was meant to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Read,
+    Write,
+    Update,
+}
+
+/// The kinds of array for which a stray index has different cures.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Region {
+    Global,
+    DynamicShared,
+    /// One whose size the source declares.
+    Declared,
+}
+
+/// Two accesses with no order between them.
+pub struct Race {
+    pub space: Space,
+    pub element: Element,
+    pub earlier: (Party, Mode),
+    pub later: (Party, Mode),
+}
+
+/// An unset value that has come to matter.
+pub struct UnsetUse {
+    pub origin: Origin,
+    pub purpose: Purpose,
+    pub site: Option<Site>,
+}
+
+/// What a value is used for, when none of its bits may be unset.
+pub enum Purpose {
+    Branch,
+    Address,
+    Barrier,
+    Mask,
+    Function,
+    CopySize,
+    AllocationSize,
+    Free,
+    /// The host reads it from this element.
+    Output(Element),
+}
+
+/// A limit that a running launch has reached. Sizes are in bytes.
+pub enum Limit {
+    /// An instruction or a function, as the decoder describes it.
+    Lacks(Box<str>),
+    FrameMemory(usize),
+    Frames(usize),
+    RaceMemory(usize),
+    /// A block in which nothing can run, and nothing waits.
+    Schedule,
+}
+
+impl Limit {
+    #[cold]
+    pub fn at(self, location: Location) -> Box<Fault> {
+        Box::new(Fault::Limit(location, self))
+    }
+}
+
+/// Why a launch does not begin, as a GPU's driver would not let it.
+pub enum Refusal {
+    NoKernel,
+    /// The sizes of the parameters and of the arguments.
+    Arguments {
+        taken: Vec<usize>,
+        given: Vec<usize>,
+    },
+    Shape(Shape),
+    Threads {
+        most: u64,
+        given: u32,
+    },
+    StaticShared {
+        bytes: u64,
+        limit: u64,
+    },
+    Shared {
+        bytes: u64,
+    },
+}
+
+/// Why PTX does not become a module.
+pub enum Rejection {
+    /// What the parser says.
+    Syntax(String),
+    /// The limit that it is past, as the decoder describes it.
+    TooLarge(String),
+}
+
+/// The launch in which something happened, as far as it takes to name its threads and lines.
+#[derive(Clone)]
+pub struct Scene {
+    pub program: Arc<Program>,
+    /// The kernel's index among the program's functions.
+    pub kernel: usize,
+    pub shape: Shape,
+}
+
+impl Scene {
+    pub fn kernel(&self) -> &Function {
+        &self.program.functions[self.kernel]
+    }
+
+    /// The line to show. Code that has none of its own is shown as the kernel's first.
+    pub fn site(&self, location: Location) -> Option<Site> {
+        self.program.site(match location.line {
+            NO_LINE => self.kernel().line,
+            line => line,
+        })
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        (&self.kernel().name, self.shape).fmt(formatter)
+    }
+}
+
+/// Keeps causes and drops their consequences. A skipped barrier leads to races, a race to unset
+/// values, and an unset value to anything.
+pub fn causes(races: Vec<Race>, unset: Option<UnsetUse>, stop: Option<Fault>) -> Vec<Fault> {
+    let races = races.into_iter().map(Fault::Race);
+    let is_from_memory = |used: &UnsetUse| matches!(used.origin.cause, Cause::Memory { .. });
+    match (unset, stop) {
+        (Some(used), _) if !is_from_memory(&used) || races.len() == 0 => vec![Fault::Unset(used)],
+        (_, Some(stop)) if stop.is_in_synchronisation() => vec![stop],
+        (Some(_), _) => races.collect(),
+        (None, stop) => races.chain(stop).collect(),
+    }
+}
+
+impl Fault {
+    fn is_in_synchronisation(&self) -> bool {
+        use Mistake::{BadBarrier, OutsideMask, PartialMatrix};
+        matches!(
+            self,
+            Fault::SkippedBarrier { .. }
+                | Fault::StuckBarrier { .. }
+                | Fault::AbsentLane { .. }
+                | Fault::Thread(_, BadBarrier { .. } | OutsideMask(_) | PartialMatrix)
+        )
+    }
+}

@@ -1,0 +1,423 @@
+//! Every sentence that the simulator says about a kernel.
+
+use super::{
+    Fault, Limit, Mistake, Purpose, Race, Refusal, Region, Rejection, Scene, UnsetUse, Verb,
+};
+use crate::memory::Element;
+use crate::race::Mode;
+use crate::thread::{Party, Thread, coordinates};
+use crate::unset::{Cause, Origin};
+use crate::{Finding, Kind, SHARED_LIMIT, Shape, Site};
+
+/// A finding's kind, what happened, and the usual cure.
+type Words = (Kind, String, &'static str);
+
+fn finding((kind, message, cure): Words) -> Finding {
+    Finding::new(kind, message, cure)
+}
+
+pub fn rejection(rejection: Rejection) -> Finding {
+    finding(match rejection {
+        Rejection::Syntax(problem) => (
+            Kind::Compile,
+            problem,
+            "Check the text of any `asm` statements.",
+        ),
+        Rejection::TooLarge(limit) => (
+            Kind::Unsupported,
+            format!("the program is past the simulator's limit of {limit}"),
+            "Unroll less, and keep large arrays in buffers.",
+        ),
+    })
+}
+
+/// Why the kernel `name`, which begins at `site`, is not launched.
+pub fn refusal(refusal: Refusal, name: &str, site: Option<Site>) -> Finding {
+    let words = match refusal {
+        Refusal::NoKernel => (
+            Kind::Signature,
+            format!("there is no kernel called `{name}`"),
+            "Keep the kernel's name, and the `extern \"C\" __global__` before it.",
+        ),
+        Refusal::Arguments { taken, given } => (
+            Kind::Signature,
+            format!("`{name}` takes parameters of {taken:?} bytes, and is given {given:?}"),
+            "Keep the parameters as the stub declares them.",
+        ),
+        Refusal::Shape(Shape { grid, block, .. }) => (
+            Kind::Signature,
+            format!("no GPU can launch a grid of {grid:?} blocks of {block:?} threads"),
+            "Keep each side at least 1, and within the device's limits.",
+        ),
+        Refusal::Threads { most, given } => (
+            Kind::Signature,
+            format!("`{name}` allows {most} threads in a block, and is launched with {given}"),
+            "A block has at most 1024 threads, and no more than `__launch_bounds__` says.",
+        ),
+        Refusal::StaticShared { bytes, limit } => (
+            Kind::Compile,
+            format!("`{name}` declares {bytes} bytes of shared arrays, and the limit is {limit}"),
+            "Make the arrays smaller; only dynamic shared memory can go beyond.",
+        ),
+        Refusal::Shared { bytes } => (
+            Kind::Signature,
+            format!(
+                "a block of `{name}` needs {bytes} bytes of shared memory, and the limit is {SHARED_LIMIT}"
+            ),
+            "Use less shared memory in a block.",
+        ),
+    };
+    finding(words).at(site)
+}
+
+pub fn fault(fault: Fault, scene: &Scene) -> Finding {
+    let who = |party: Party| thread(party.thread, scene.shape);
+    let at = |party: Party, words: Words| finding(words).at(scene.site(party.location));
+    match fault {
+        Fault::Thread(party, what) => {
+            let (kind, action, cure) = mistake(what, party.thread);
+            at(party, (kind, format!("{} {action}", who(party)), cure))
+        }
+        Fault::SkippedBarrier { waiter, skipper } => {
+            let (one, other) = (who(waiter), who(skipper));
+            let message = format!(
+                "{one} waits at this barrier, but {other} passes it by and waits at another"
+            );
+            let cure = "Move the barrier out of the condition, so that all threads of the block reach the same one.";
+            at(waiter, (Kind::Barrier, message, cure))
+                .related_to(scene.site(skipper.location), "the other thread waits here")
+        }
+        Fault::StuckBarrier { waiter, others } => {
+            let one = who(waiter);
+            let message = format!(
+                "{one} waits at a barrier that can never be complete, because all other threads wait too"
+            );
+            let cure = "Make the threads agree on the barrier's number and on how many take part.";
+            at(waiter, (Kind::Barrier, message, cure))
+                .related_to(others.and_then(|it| scene.site(it)), "others wait here")
+        }
+        Fault::AbsentLane {
+            waiter,
+            mask,
+            lane,
+            elsewhere,
+        } => {
+            let (one, mask) = (who(waiter), mask.mask());
+            let reason = elsewhere.map_or("gives a different mask", |_| "never gets here");
+            let message =
+                format!("{one} waits for the lanes in mask {mask:#010x}, but lane {lane} {reason}");
+            let cure = "Name only the lanes that make the call: take the mask with `__ballot_sync` before the condition.";
+            at(waiter, (Kind::WarpMask, message, cure)).related_to(
+                elsewhere.and_then(|it| scene.site(it)),
+                format!("lane {lane} waits here"),
+            )
+        }
+        Fault::Race(found) => race(&found, scene),
+        Fault::Unset(used) => unset(used),
+        Fault::Limit(location, reached) => {
+            let cure = "This is a limit of the simulator, not a mistake in the kernel.";
+            let message = format!("the simulator {}", limit(reached));
+            finding((Kind::Unsupported, message, cure)).at(scene.site(location))
+        }
+    }
+}
+
+/// What a thread does, without the thread's name.
+fn mistake(mistake: Mistake, by: Thread) -> Words {
+    match mistake {
+        Mistake::Wild { verb, address } => (
+            Kind::OutOfBounds,
+            format!("{} address {address:#x}, which is in no array", does(verb)),
+            "Check the pointer: it may be null, freed, far outside its array, or left over from a call that has returned.",
+        ),
+        Mistake::Stray {
+            verb,
+            element,
+            is_aligned,
+            region,
+        } => stray(does(verb), &element, is_aligned, region),
+        Mistake::WriteToConstant => (
+            Kind::OutOfBounds,
+            "writes to constant memory".into(),
+            "Only the host can write there.",
+        ),
+        Mistake::PrivateAtomic => (
+            Kind::OutOfBounds,
+            "aims an atomic at local or constant memory".into(),
+            "Atomics work only on global and shared memory.",
+        ),
+        Mistake::OverlongCopy { asked, bytes } => (
+            Kind::OutOfBounds,
+            format!("asks for {asked} bytes in a copy of {bytes}"),
+            "Clamp the source's size to that of the copy.",
+        ),
+        Mistake::BadFree => (
+            Kind::OutOfBounds,
+            "frees memory that is not allocated".into(),
+            "Free each pointer that `malloc` gave, once.",
+        ),
+        Mistake::BadCall => (
+            Kind::OutOfBounds,
+            "calls through a pointer to no function".into(),
+            "Set the pointer first.",
+        ),
+        Mistake::BadJump => (
+            Kind::OutOfBounds,
+            "jumps past a table of branches".into(),
+            "Give the `switch` a default case.",
+        ),
+        Mistake::DeepRecursion(depth) => (
+            Kind::Timeout,
+            format!("is {depth} calls deep, which would overflow a GPU's stack"),
+            "Check that the recursion reaches its base case.",
+        ),
+        Mistake::Assertion(text) => (
+            Kind::Assert,
+            format!("fails the assertion `{text}`"),
+            "Find out why the condition is false for this thread.",
+        ),
+        Mistake::Trap => (
+            Kind::Assert,
+            "executes a trap".into(),
+            "Find out why the check before it fails.",
+        ),
+        Mistake::BadBarrier { number, threads } => (
+            Kind::Barrier,
+            format!("asks for {threads} threads at barrier number {number}"),
+            "A block has barriers 0 to 15, and each counts whole warps of that block.",
+        ),
+        Mistake::OutsideMask(mask) => (
+            Kind::WarpMask,
+            format!(
+                "is lane {} and takes part in a warp operation whose mask {:#010x} leaves it out",
+                by.index.lane(),
+                mask.mask()
+            ),
+            "The mask must name exactly the lanes that make the call.",
+        ),
+        Mistake::PartialMatrix => (
+            Kind::WarpMask,
+            "takes part in a matrix operation after other lanes of its warp have exited".into(),
+            "All 32 lanes must execute it: guard the loads and stores instead.",
+        ),
+        Mistake::Endless(budget) => (
+            Kind::Timeout,
+            format!("is still running when the launch has used up its {budget} instructions"),
+            "Check that the loop can end: its counter must change, and an unsigned one is never below zero.",
+        ),
+    }
+}
+
+fn does(verb: Verb) -> &'static str {
+    match verb {
+        Verb::Read => "reads",
+        Verb::Write => "writes",
+        Verb::Update => "updates",
+    }
+}
+
+fn stray(does: &str, place: &Element, is_aligned: bool, region: Region) -> Words {
+    let (array, offset, bytes) = (&place.array, place.offset, place.width);
+    // A misaligned access says nothing about the size of an element.
+    let width = if is_aligned { bytes } else { bytes.min(4) };
+    let name = element(&Element {
+        width,
+        ..place.clone()
+    });
+    let starts_inside = (0..array.bytes.into()).contains(&offset);
+    if starts_inside && !is_aligned {
+        let start = match offset % i64::from(array.element.max(1)) {
+            0 => name,
+            byte => format!("byte {byte} of {name}"),
+        };
+        return (
+            Kind::Misaligned,
+            format!("{does} {bytes} bytes at {start}, whose address is not a multiple of {bytes}"),
+            "Use a wide access only where the address is a multiple of its size, and single elements elsewhere.",
+        );
+    }
+    let what = if starts_inside {
+        format!("{bytes} bytes from {name} on")
+    } else {
+        name
+    };
+    let size = match (region, array.bytes) {
+        (Region::DynamicShared, 0) => "this launch gives no dynamic shared memory".to_owned(),
+        _ => extent(place),
+    };
+    let cure = match region {
+        _ if offset < 0 => {
+            "Keep the index from going below zero: in C, `%` keeps the sign of a negative value, and an `int` can overflow."
+        }
+        Region::Global => {
+            "Check the index against the array's length: the last block usually has threads to spare."
+        }
+        Region::DynamicShared => {
+            "An `extern __shared__` array has only the bytes that the launch asks for: stay within them, or declare a fixed size."
+        }
+        Region::Declared => {
+            "Make the array large enough for every index, or check the index against its length."
+        }
+    };
+    (
+        Kind::OutOfBounds,
+        format!("{does} {what}, but {size}"),
+        cure,
+    )
+}
+
+fn race(race: &Race, scene: &Scene) -> Finding {
+    let verb = |mode| match mode {
+        Mode::Read | Mode::Poll | Mode::AtomicRead => "reads",
+        Mode::Write | Mode::VolatileWrite => "writes",
+        Mode::Atomic | Mode::BlockAtomic => "atomically updates",
+        Mode::Copy => "copies to",
+    };
+    let ((later, mode), (earlier, other_mode)) = (race.later, race.earlier);
+    let [this, other] = [later, earlier].map(|party| thread(party.thread, scene.shape));
+    let [site, other_site] = [later, earlier].map(|party| scene.site(party.location));
+    let (does, did, element) = (verb(mode), verb(other_mode), element(&race.element));
+    let message = match other_mode {
+        Mode::Copy => format!(
+            "{this} {does} {element} while an asynchronous copy by {other} may still be filling it"
+        ),
+        _ => format!("{this} {does} {element} and {other} {did} it, with nothing to order the two"),
+    };
+    let cure = if other_mode == Mode::Copy {
+        "Commit the copy and wait for its group, then pass a barrier if another thread made it."
+    } else if mode.is_atomic_update() && other_mode.is_atomic_update() {
+        "An atomic with block scope is atomic only among the threads of one block: use the plain one."
+    } else if other_site == site && other_mode == Mode::Read {
+        "If several threads update one place, use an atomic such as `atomicAdd`; else put a barrier between the read and the write."
+    } else if earlier.thread.block != later.thread.block {
+        "No barrier orders different blocks: use atomics, give each block its own place, or split the work into two launches."
+    } else if other_site == site && other_mode == mode {
+        "Give each thread its own place, or let only one of them write."
+    } else if earlier.thread.index.warp() == later.thread.index.warp() {
+        "Put `__syncthreads()` between the two, or `__syncwarp()` if only one warp is involved: its lanes need not run in lockstep."
+    } else {
+        "Put `__syncthreads()` between the two accesses."
+    };
+    finding((Kind::Race, message, cure))
+        .at(site)
+        .related_to(other_site, format!("{other} {did} it here"))
+}
+
+/// The finding points at where the value arose, since that is the line to mend.
+pub fn unset(
+    UnsetUse {
+        origin,
+        purpose,
+        site,
+    }: UnsetUse,
+) -> Finding {
+    let Origin {
+        cause,
+        location,
+        scene,
+    } = origin;
+    let (kind, event, cure) = match cause {
+        Cause::Variable(name) => (
+            Kind::Uninitialized,
+            name.map_or("a variable".to_owned(), |name| format!("`{name}`"))
+                + " is read before it is set",
+            "Give the variable a value where you declare it: nothing starts at zero.",
+        ),
+        Cause::Memory {
+            element: place,
+            reader,
+        } => (
+            Kind::Uninitialized,
+            format!(
+                "{} reads {} before anyone has written it",
+                thread(reader, scene.shape),
+                element(&place)
+            ),
+            "Write every element before it is read: shared arrays, local arrays and outputs do not start at zero.",
+        ),
+        Cause::Shuffle { lane, reader } => (
+            Kind::WarpMask,
+            format!(
+                "{} shuffles from lane {lane}, which takes no part",
+                thread(reader, scene.shape)
+            ),
+            "Keep every lane that is read from in the shuffle and in its mask, with a neutral value if it has no work.",
+        ),
+    };
+    let used = match purpose {
+        Purpose::Branch => "decides a branch",
+        Purpose::Address => "goes into an address",
+        Purpose::Barrier => "goes to a barrier",
+        Purpose::Mask => "is taken for a warp's mask",
+        Purpose::Function => "chooses a function",
+        Purpose::CopySize => "sizes a copy",
+        Purpose::AllocationSize => "sizes an allocation",
+        Purpose::Free => "is freed",
+        Purpose::Output(place) => &format!("reaches {}", element(&place)),
+    };
+    finding((kind, format!("{event}, and the value {used}"), cure))
+        .at(scene.program.site(location.line).or(site.clone()))
+        .related_to(site, format!("the value {used} here"))
+}
+
+fn limit(limit: Limit) -> String {
+    match limit {
+        Limit::Lacks(what) => format!("lacks {what}"),
+        Limit::FrameMemory(bytes) => format!(
+            "holds at most {} MiB of registers and local arrays",
+            bytes >> 20
+        ),
+        Limit::Frames(count) => format!("holds at most {count} unfinished calls for a warp"),
+        Limit::RaceMemory(bytes) => format!(
+            "has {} GiB for finding races, too little for this launch",
+            bytes >> 30
+        ),
+        Limit::Schedule => "cannot schedule this block".to_owned(),
+    }
+}
+
+/// As in `thread (3, 1) of block (0, 2)`, with as many coordinates as the launch uses.
+fn thread(thread: Thread, Shape { grid, block, .. }: Shape) -> String {
+    let last_axis = (1..3).rfind(|&axis| grid[axis] > 1 || block[axis] > 1);
+    let name = |index, sides| match (last_axis, coordinates(index, sides)) {
+        (None, [x, ..]) => x.to_string(),
+        (Some(1), [x, y, _]) => format!("({x}, {y})"),
+        (_, [x, y, z]) => format!("({x}, {y}, {z})"),
+    };
+    format!(
+        "thread {} of block {}",
+        name(thread.index.0 as u64, block),
+        name(thread.block.0, grid)
+    )
+}
+
+/// As in `` `tile[3][16]` ``.
+fn element(element: &Element) -> String {
+    let (name, subscripts) = (&element.array.name, element.subscripts());
+    if name.is_empty() {
+        format!("element {} of a local array", subscripts[0])
+    } else if element.is_whole_variable() {
+        format!("`{name}`")
+    } else {
+        let subscripts = String::from_iter(subscripts.iter().map(|index| format!("[{index}]")));
+        format!("`{name}{subscripts}`")
+    }
+}
+
+/// As in `` `tile` has 16 x 16 elements ``.
+fn extent(Element { array, width, .. }: &Element) -> String {
+    let name = match array.name.as_str() {
+        "" => "it".to_owned(),
+        name => format!("`{name}`"),
+    };
+    let count = match &array.dimensions {
+        Some(lengths) if lengths.len() > 1 && lengths[0] > 0 => {
+            Vec::from_iter(lengths.iter().map(u32::to_string)).join(" x ")
+        }
+        _ => (array.bytes / array.element_bytes(*width)).to_string(),
+    };
+    format!(
+        "{name} has {count} element{}",
+        if count == "1" { "" } else { "s" }
+    )
+}

@@ -1,0 +1,170 @@
+//! The one point at which a launch announces what it does.
+//!
+//! The interpreter knows only [`Listeners`]. To measure something new, write a type that keeps its
+//! own state, give it a field there, and pass on to it the announcements that it needs.
+
+use crate::counts::Counts;
+use crate::footprint::Recorder;
+use crate::lanes::Lanes;
+use crate::memory::{Array, ArrayId, Element, Home, Request, Seat};
+use crate::program::{Access, Instruction, Line, Scope, Strength};
+use crate::race::Detector;
+use crate::thread::{BlockIndex, Here, WarpIndex, Warps};
+use std::sync::Arc;
+
+/// An instruction that some lanes of a warp are about to execute.
+#[derive(Clone, Copy)]
+pub struct Issue<'e> {
+    pub instruction: &'e Instruction,
+    /// The line that it is charged to.
+    pub line: Line,
+    /// The lanes that have come to it, and those of them whose guard holds.
+    pub present: Lanes,
+    pub executing: Lanes,
+}
+
+/// An access to memory that has just been made. It is aligned, and inside its array.
+pub struct Event<'e> {
+    pub here: Here,
+    pub home: Home,
+    pub array: &'e Arc<Array>,
+    pub request: &'e Request,
+    pub access: &'e Access,
+    pub action: Action,
+}
+
+impl Event<'_> {
+    pub fn element_at(&self, offset: u32) -> Element {
+        Element {
+            array: self.array.clone(),
+            offset: offset.into(),
+            width: self.request.bytes,
+        }
+    }
+}
+
+/// What an access did. The lanes that have `altered` memory left it with another value.
+#[derive(Clone, Copy)]
+pub enum Action {
+    Read,
+    Write {
+        altered: Lanes,
+    },
+    /// The write of a `cp.async`.
+    Copy {
+        altered: Lanes,
+    },
+    /// An atomic. All lanes have `stored`, but for those whose comparison failed.
+    Update {
+        scope: Scope,
+        is_result_used: bool,
+        altered: Lanes,
+        stored: Lanes,
+    },
+    /// An arrival at a barrier in memory, which may be the last of a phase.
+    Arrive {
+        completes: bool,
+    },
+    /// A test of such a barrier. The lanes that have `passed` found their phase over.
+    Test {
+        passed: Lanes,
+    },
+}
+
+impl Action {
+    pub fn altered(self) -> Lanes {
+        match self {
+            Action::Write { altered }
+            | Action::Copy { altered }
+            | Action::Update { altered, .. } => altered,
+            _ => Lanes::NONE,
+        }
+    }
+
+    pub fn is_result_used(self) -> bool {
+        matches!(
+            self,
+            Action::Update {
+                is_result_used: true,
+                ..
+            }
+        )
+    }
+}
+
+/// A step by which threads get in order with each other, or with their copies.
+#[derive(Clone, Copy)]
+pub enum Synchronisation {
+    /// All threads of the block pass the barrier with this number.
+    Barrier(usize),
+    /// A warp reaches a barrier that not all warps wait at.
+    ReachNamed(usize, WarpIndex),
+    /// That barrier opens for the warps that wait there.
+    OpenNamed(usize, Warps),
+    /// `__syncwarp`
+    Warp(WarpIndex, Lanes),
+    Fence(WarpIndex, Lanes, Scope),
+    CommitCopies(WarpIndex, Lanes),
+    /// The lanes wait for their copies, apart from so many of their latest groups.
+    AwaitCopies(WarpIndex, Lanes, u32),
+}
+
+/// Something that a warp does, and that has a counter of its own.
+#[derive(Clone, Copy)]
+pub enum Occurrence {
+    Divergence,
+    BarrierArrival,
+    Shuffle,
+}
+
+pub struct Listeners {
+    pub races: Detector,
+    pub counts: Counts,
+    /// Only where someone wants them.
+    pub footprints: Option<Recorder>,
+    /// How many atomic or volatile requests have altered memory, and so may have ended a spin.
+    pub signals: u64,
+}
+
+impl Listeners {
+    /// A block of so many threads takes a seat.
+    pub fn start_block(&mut self, seat: &Seat, block: BlockIndex, threads: usize) {
+        self.races.start_block(seat, block, threads);
+    }
+
+    /// The block in a seat begins a turn. Until the next, all that is announced is that block's.
+    pub fn resume_block(&mut self, seat: &Seat) {
+        self.races.resume_block(seat);
+    }
+
+    #[inline(always)]
+    pub fn instruction(&mut self, issue: Issue) {
+        self.counts.instruction(issue);
+    }
+
+    #[inline(always)]
+    pub fn access(&mut self, event: &Event) {
+        self.counts.access(event);
+        self.races.access(event);
+        if let Some(footprints) = &mut self.footprints {
+            footprints.access(event);
+        }
+        let is_signal =
+            event.access.strength != Strength::Weak && !event.action.altered().is_empty();
+        self.signals += u64::from(is_signal);
+    }
+
+    /// A kernel frees an allocation.
+    pub fn free(&mut self, array: ArrayId) {
+        self.races.forget(array);
+    }
+
+    pub fn synchronisation(&mut self, step: Synchronisation) {
+        self.races.synchronisation(step);
+    }
+
+    #[inline(always)]
+    pub fn occurrence(&mut self, line: Line, occurrence: Occurrence) {
+        self.counts.occurrence(line, occurrence);
+    }
+}

@@ -1,0 +1,90 @@
+//! Unset values, and where they came from.
+//!
+//! Reading one is no mistake. It is followed bit by bit through registers and memory, and reported
+//! only where it matters: in a branch, in an address, or in an output that the host reads. Each
+//! unset word has a [`Taint`], which says which bits are unset and leads to their [`Origin`].
+
+mod row;
+mod tracker;
+
+pub use row::TrackedRow;
+pub use tracker::Tracker;
+
+use crate::fault::Scene;
+use crate::memory::Element;
+use crate::program::Location;
+use crate::thread::Thread;
+use std::sync::Arc;
+
+/// What is unset in a word.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Taint {
+    pub bits: u32,
+    pub origin: OriginId,
+}
+
+impl Taint {
+    /// The same origin, for other bits.
+    pub fn with_bits(self, bits: u32) -> Taint {
+        Taint { bits, ..self }
+    }
+
+    /// All bits, if any of `self` is unset.
+    pub fn smeared(self) -> Taint {
+        self.with_bits(if self.bits == 0 { 0 } else { u32::MAX })
+    }
+
+    /// The bits that are unset in either.
+    pub fn or(self, other: Taint) -> Taint {
+        if self.bits == 0 { other } else { self }.with_bits(self.bits | other.bits)
+    }
+}
+
+/// The number of one of a machine's [`Origins`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OriginId(u32);
+
+impl OriginId {
+    /// For bits that have been neither written nor read, and so have no origin yet.
+    pub const UNTOUCHED: OriginId = OriginId(0);
+}
+
+/// How an unset value got into a register.
+#[derive(Clone, Debug)]
+pub enum Cause {
+    /// A variable, with its name if that is known.
+    Variable(Option<Arc<str>>),
+    Memory {
+        element: Element,
+        reader: Thread,
+    },
+    /// A shuffle from a lane that took no part in it.
+    Shuffle {
+        lane: usize,
+        reader: Thread,
+    },
+}
+
+/// The first read of an unset value.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub cause: Cause,
+    pub location: Location,
+    pub scene: Scene,
+}
+
+/// A machine keeps these from launch to launch, since an unset value may outlive one in a buffer.
+#[derive(Debug, Default)]
+pub struct Origins(Vec<Origin>);
+
+impl Origins {
+    /// The origin of bits that have been read.
+    pub fn get(&self, id: OriginId) -> &Origin {
+        &self.0[id.0 as usize - 1]
+    }
+
+    fn add(&mut self, origin: Origin) -> OriginId {
+        self.0.push(origin);
+        OriginId(self.0.len() as u32)
+    }
+}

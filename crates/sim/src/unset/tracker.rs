@@ -1,0 +1,169 @@
+//! Notes where unset values arise in a launch, and the first place where one matters.
+
+use super::{Cause, Origin, OriginId, Origins, Taint, TrackedRow};
+use crate::fault::{Purpose, Scene, UnsetUse};
+use crate::lanes::Lanes;
+use crate::program::{Line, Location, NO_LINE, Register};
+use crate::warp::Frame;
+use std::collections::HashMap;
+
+/// The origins that a launch records one by one, and that a machine does. After that, all unset
+/// values from a line are described by one of them.
+const LAUNCH_LIMIT: usize = 1 << 16;
+const MACHINE_LIMIT: usize = 1 << 20;
+
+pub struct Tracker<'a> {
+    scene: &'a Scene,
+    origins: &'a mut Origins,
+    /// How many of the origins are from earlier launches.
+    inherited: usize,
+    /// The latest origin on each line, and those of unset registers.
+    latest: HashMap<(Line, Option<Register>), OriginId>,
+    /// Whether an unset value was stored in global memory, and so outlives the launch.
+    has_escaped: bool,
+    first_use: Option<UnsetUse>,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(scene: &'a Scene, origins: &'a mut Origins) -> Tracker<'a> {
+        Tracker {
+            scene,
+            inherited: origins.0.len(),
+            origins,
+            latest: HashMap::new(),
+            has_escaped: false,
+            first_use: None,
+        }
+    }
+
+    /// Records that an unset value arises on a line.
+    pub fn arise(&mut self, at: Location, cause: Cause) -> OriginId {
+        let count = self.origins.0.len();
+        let is_full = count - self.inherited >= LAUNCH_LIMIT || count >= MACHINE_LIMIT;
+        match self.latest.get(&(at.line, None)) {
+            Some(&latest) if is_full => latest,
+            _ => self.record(at, None, cause),
+        }
+    }
+
+    /// Notes that a line reads these registers, and tells in which of `lanes` any has unset bits.
+    #[inline(always)]
+    pub fn read(
+        &mut self,
+        frame: &mut Frame,
+        registers: &[Register],
+        lanes: Lanes,
+        at: Location,
+    ) -> Lanes {
+        let mut unset = Lanes::NONE;
+        for &register in registers {
+            unset |= frame[register].unset() & lanes;
+        }
+        if !unset.is_empty() {
+            self.trace_variables(frame, registers, unset, at);
+        }
+        unset
+    }
+
+    /// The same, for a `purpose` in which an unset bit is a mistake.
+    #[inline(always)]
+    pub fn require(
+        &mut self,
+        frame: &mut Frame,
+        registers: &[Register],
+        lanes: Lanes,
+        at: Location,
+        purpose: Purpose,
+    ) -> Lanes {
+        let unset = self.read(frame, registers, lanes, at);
+        if !unset.is_empty() {
+            let taints = registers.iter().map(|&it| frame[it].taint(unset.first()));
+            self.report(taints.fold(Taint::default(), Taint::or), at, purpose);
+        }
+        unset
+    }
+
+    /// The same, for a value that is not in a register.
+    pub fn require_row(&mut self, row: &TrackedRow, lanes: Lanes, at: Location, purpose: Purpose) {
+        if row.unset().meets(lanes) {
+            self.report(row.any_taint(lanes), at, purpose);
+        }
+    }
+
+    /// Notes that an unset value has been stored in global memory.
+    pub fn escape(&mut self) {
+        self.has_escaped = true;
+    }
+
+    /// Whether an unset value has been used where it matters.
+    pub fn has_found(&self) -> bool {
+        self.first_use.is_some()
+    }
+
+    /// Ends the launch, and gives the first such use.
+    pub fn finish(self) -> Option<UnsetUse> {
+        if !self.has_escaped {
+            self.origins.0.truncate(self.inherited);
+        }
+        self.first_use
+    }
+
+    fn record(&mut self, at: Location, register: Option<Register>, cause: Cause) -> OriginId {
+        let id = self.origins.add(Origin {
+            cause,
+            location: at,
+            scene: self.scene.clone(),
+        });
+        self.latest.insert((at.line, register), id);
+        id
+    }
+
+    /// Gives an origin to the registers that are read before they were ever written.
+    #[inline(never)]
+    fn trace_variables(
+        &mut self,
+        frame: &mut Frame,
+        registers: &[Register],
+        lanes: Lanes,
+        at: Location,
+    ) {
+        for &register in registers {
+            let mut origin = None;
+            for lane in frame[register].unset() & lanes {
+                let taint = frame[register].taint(lane);
+                if taint.origin == OriginId::UNTOUCHED {
+                    let origin = *origin.get_or_insert_with(|| self.variable(frame, register, at));
+                    frame[register].set_taint(lane, Taint { origin, ..taint });
+                }
+            }
+        }
+    }
+
+    /// The origin for a register: its declaration if that is known, and else the line that reads it.
+    fn variable(&mut self, frame: &Frame, register: Register, at: Location) -> OriginId {
+        let (name, at) = match frame.function.names.get(&register) {
+            Some((name, NO_LINE)) => (Some(name), at),
+            Some((name, declared)) => (
+                Some(name),
+                Location {
+                    line: *declared,
+                    ..at
+                },
+            ),
+            None => (None, at),
+        };
+        match self.latest.get(&(at.line, Some(register))) {
+            Some(&known) => known,
+            None => self.record(at, Some(register), Cause::Variable(name.cloned())),
+        }
+    }
+
+    #[cold]
+    fn report(&mut self, taint: Taint, at: Location, purpose: Purpose) {
+        self.first_use.get_or_insert_with(|| UnsetUse {
+            origin: self.origins.get(taint.origin).clone(),
+            purpose,
+            site: self.scene.site(at),
+        });
+    }
+}

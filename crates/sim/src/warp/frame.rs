@@ -1,0 +1,117 @@
+//! The registers and local memory of one call, for all lanes of a warp.
+
+use crate::lanes::{Lanes, Row};
+use crate::memory::field;
+use crate::program::{Function, Instruction, LITERAL, Location, Register};
+use crate::unset::{Taint, TrackedRow};
+use std::ops::{Index, IndexMut};
+
+/// Where a frame was called from.
+#[derive(Clone, Copy, Default)]
+pub struct Caller {
+    pub frame: usize,
+    pub instruction: usize,
+    pub depth: u32,
+    pub location: Location,
+    /// A hash of all the calls that led here.
+    pub chain: u64,
+}
+
+pub struct Frame<'a> {
+    pub function: &'a Function,
+    pub caller: Caller,
+    /// The lanes that have not yet returned.
+    pub lanes: Lanes,
+    rows: Vec<TrackedRow>,
+    literals: &'a [TrackedRow],
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(function: &'a Function, literals: &'a [TrackedRow]) -> Frame<'a> {
+        Frame {
+            function,
+            caller: Caller::default(),
+            lanes: Lanes::NONE,
+            rows: Vec::new(),
+            literals,
+        }
+    }
+
+    /// Begins a call with everything unset, and tells by how many bytes the frame had to grow.
+    pub fn enter(&mut self, function: &'a Function, caller: Caller, lanes: Lanes) -> usize {
+        (self.function, self.caller, self.lanes) = (function, caller, lanes);
+        let growth = function.rows.saturating_sub(self.rows.len());
+        self.rows
+            .resize(self.rows.len() + growth, TrackedRow::new([u32::MAX; 32]));
+        self.rows[..function.rows]
+            .iter_mut()
+            .for_each(TrackedRow::forget);
+        growth * size_of::<Row>()
+    }
+
+    /// The source line of one of the function's instructions.
+    #[inline(always)]
+    pub fn location(&self, instruction: &Instruction) -> Location {
+        self.caller.location.inside(instruction.line)
+    }
+
+    /// Sets the low and, if it has one, the high word of a result.
+    #[inline(always)]
+    pub fn set(&mut self, outputs: &[Register], lanes: Lanes, words: &[Row; 2]) {
+        for (&output, values) in outputs.iter().zip(words) {
+            self[output].set(lanes, values);
+        }
+    }
+
+    /// Up to 4 bytes of one of a lane's local arrays.
+    #[inline(always)]
+    pub fn load(&self, array: usize, lane: usize, offset: u32, bytes: u32) -> (u32, Taint) {
+        let (row, shift, mask) = field(self.function.arrays[array].start + offset, bytes);
+        let (value, taint) = (self.rows[row].values[lane], self.rows[row].taint(lane));
+        (
+            (value & mask) >> shift,
+            taint.with_bits((taint.bits & mask) >> shift),
+        )
+    }
+
+    #[inline(always)]
+    pub fn store(
+        &mut self,
+        array: usize,
+        lane: usize,
+        offset: u32,
+        bytes: u32,
+        (value, taint): (u32, Taint),
+    ) {
+        let (row, shift, mask) = field(self.function.arrays[array].start + offset, bytes);
+        let row = &mut self.rows[row];
+        row.values[lane] ^= (row.values[lane] ^ value << shift) & mask;
+        let (new, old) = (taint.with_bits(taint.bits << shift & mask), row.taint(lane));
+        row.set_taint(lane, new.or(old.with_bits(old.bits & !mask)));
+    }
+
+    /// The row that holds a whole word of a local array, for all lanes.
+    #[inline(always)]
+    pub fn row_of(&self, array: usize, offset: u32) -> Register {
+        (self.function.arrays[array].start + offset) / 4
+    }
+}
+
+impl Index<Register> for Frame<'_> {
+    type Output = TrackedRow;
+
+    #[inline(always)]
+    fn index(&self, register: Register) -> &TrackedRow {
+        // Literals and registers alternate too freely for a branch to be predicted.
+        let table =
+            std::hint::select_unpredictable(register < LITERAL, &self.rows[..], self.literals);
+        &table[(register & !LITERAL) as usize]
+    }
+}
+
+impl IndexMut<Register> for Frame<'_> {
+    #[inline(always)]
+    fn index_mut(&mut self, register: Register) -> &mut TrackedRow {
+        &mut self.rows[register as usize]
+    }
+}
