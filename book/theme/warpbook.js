@@ -12,13 +12,28 @@ addEventListener("beforeprint", () => {
     addEventListener("afterprint", () => setOpen(false), { once: true });
 });
 
+// A browser may break a line after any dash, and `--` at the end of a line looks like an argument
+// of its own. So these pieces of `text` keep each option whole.
+const withWholeOptions = (text) =>
+    text.split(/((?<![\w-])--?[a-z][\w-]*)/i).map((piece, i) => (i % 2 ? span("whole", piece) : piece));
+
+// A command is a block, which wraps with its later lines indented.
+const command = (prompt, text) => {
+    const block = span("command", "");
+    block.append(span("prompt", prompt), ...withWholeOptions(text.replace(/\n$/, "")));
+    return block;
+};
+
+for (const code of document.querySelectorAll("code.language-sh")) {
+    const commands = code.textContent.match(/(?:.*\\\n)*.+\n*/g) ?? [];
+    code.replaceChildren(...commands.map((text) => command("", text)));
+}
+
 // In a `console` block, a command follows "$ " and goes on after a backslash. The rest is output.
 for (const code of document.querySelectorAll("code.language-console")) {
     const pieces = code.textContent.matchAll(/^( *\$ )((?:.*\\\n)*.*\n?)|.*\n?/gm);
     code.replaceChildren(
-        ...[...pieces].flatMap(([line, prompt, command]) =>
-            prompt ? [span("prompt", prompt), command] : [span("output", line)],
-        ),
+        ...[...pieces].map(([line, prompt, text]) => (prompt ? command(prompt, text) : span("output", line))),
     );
 
     // mdBook's button copies the text that is showing, so hide all but the commands for that moment.
@@ -28,14 +43,33 @@ for (const code of document.querySelectorAll("code.language-console")) {
     });
 }
 
-// A browser may break a line after any dash. A command should not break inside an option, since
-// `--` at the end of a line would look like an argument of its own.
-for (const code of document.querySelectorAll("code.language-sh")) {
-    const pieces = code.textContent.split(/(--\S*)/);
-    code.replaceChildren(...pieces.map((piece, i) => (i % 2 ? span("whole", piece) : piece)));
+// Code in a sentence or a table stays whole if even a phone has room for it. Longer code may break
+// after a dot, a slash or a bracket, so that one long name does not widen its column.
+for (const code of document.querySelectorAll("main :not(pre) > code")) {
+    const room = code.closest("table") ? 12 : 30;
+    if (code.textContent.length <= room) {
+        code.classList.add("whole");
+    } else {
+        const parts = code.textContent.split(/(?<=\w[./(])(?=[^\s).]{4})/);
+        const pieces = parts.flatMap((part) => [document.createElement("wbr"), ...withWholeOptions(part)]);
+        code.replaceChildren(...pieces.slice(1));
+    }
 }
 
-// Code in a sentence stays whole if even a phone has room for it.
-for (const code of document.querySelectorAll("main :is(p, li) > code")) {
-    code.classList.toggle("whole", code.textContent.length <= 30);
+// A line that ends in "11" and one that begins with "% 4" are hard to read as one sum.
+const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+while (texts.nextNode()) {
+    const text = texts.currentNode;
+    if (!text.parentElement.closest("code, svg")) {
+        text.data = text.data.replace(/(?<=^|\w) ([×%/+−]) (?=\d|$)/g, "\u00a0$1\u00a0").replace(/ = (?=\d)/g, " =\u00a0");
+    }
+}
+
+// The blank has to stand out in a long stub, with every line of its comment.
+for (const tag of document.querySelectorAll("main .hljs-comment > .hljs-doctag")) {
+    let line = tag.parentElement;
+    do {
+        line.classList.add("todo");
+        line = /^\n *$/.test(line.nextSibling?.data) ? line.nextElementSibling : null;
+    } while (line?.matches(".hljs-comment") && !line.textContent.includes("BEGIN SOLUTION"));
 }
