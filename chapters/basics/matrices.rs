@@ -5,7 +5,7 @@ use std::{fmt, marker::PhantomData};
 use anyhow::Result;
 use rayon::prelude::*;
 use warpbook_course::{
-    Hardware, Mismatch, NoOptions, Problem, Size, Unit, ceiling::Ceiling, compare::Array,
+    Hardware, Mismatch, NoOptions, Panel, Problem, Size, Unit, ceiling::Ceiling, compare::Array,
 };
 
 use super::{default_size, element_count, quarters};
@@ -41,8 +41,23 @@ pub trait Operation: PartialEq + Send + Sync + 'static {
     /// The bytes that are read or written for each byte of the matrix.
     const TRAFFIC: f64 = 2.0;
 
-    /// Compares an output with the CPU's answer.
-    fn verify(input: &Input, output: &[f32]) -> Result<(), Mismatch>;
+    /// The output array, as findings name its elements.
+    fn array(input: &Input) -> Array<'static>;
+
+    /// The CPU's answer.
+    fn answer(input: &Input) -> Vec<f32>;
+
+    /// The arrays as they lie in memory, with the answer and `got` last.
+    fn exhibit(input: &Input, got: &[f32]) -> Vec<Panel>;
+}
+
+/// The panels of a matrix that has so many elements to a line, with its bias.
+fn biased(input: &Input, line: usize, outputs: [Panel; 2]) -> Vec<Panel> {
+    let inputs = [
+        Panel::input("in", line, &input.values),
+        Panel::input("bias", 1, &input.bias),
+    ];
+    [inputs, outputs].concat()
 }
 
 /// Adding the bias to a matrix that is stored row by row.
@@ -52,9 +67,21 @@ pub struct BiasByRows;
 impl Operation for BiasByRows {
     const NAME: &str = "bias by rows";
 
-    fn verify(input: &Input, out: &[f32]) -> Result<(), Mismatch> {
-        let answer = input.tabulate(|i| input.values[i] + input.bias[i % input.columns]);
-        Array::Matrix("out", input.columns).equals(out, &answer)
+    fn array(input: &Input) -> Array<'static> {
+        Array::Matrix("out", input.columns)
+    }
+
+    fn answer(input: &Input) -> Vec<f32> {
+        input.tabulate(|i| input.values[i] + input.bias[i % input.columns])
+    }
+
+    fn exhibit(input: &Input, got: &[f32]) -> Vec<Panel> {
+        let line = input.columns;
+        biased(
+            input,
+            line,
+            Panel::exact("out", line, got, &Self::answer(input)),
+        )
     }
 }
 
@@ -65,9 +92,21 @@ pub struct BiasByColumns;
 impl Operation for BiasByColumns {
     const NAME: &str = "bias by columns";
 
-    fn verify(input: &Input, out: &[f32]) -> Result<(), Mismatch> {
-        let answer = input.tabulate(|i| input.values[i] + input.bias[i / input.rows]);
-        Array::Flat("out").equals(out, &answer)
+    fn array(_: &Input) -> Array<'static> {
+        Array::Flat("out")
+    }
+
+    fn answer(input: &Input) -> Vec<f32> {
+        input.tabulate(|i| input.values[i] + input.bias[i / input.rows])
+    }
+
+    fn exhibit(input: &Input, got: &[f32]) -> Vec<Panel> {
+        let line = input.rows;
+        biased(
+            input,
+            line,
+            Panel::exact("out", line, got, &Self::answer(input)),
+        )
     }
 }
 
@@ -78,10 +117,22 @@ pub struct Transpose;
 impl Operation for Transpose {
     const NAME: &str = "transpose";
 
-    fn verify(input: &Input, out: &[f32]) -> Result<(), Mismatch> {
+    fn array(_: &Input) -> Array<'static> {
+        Array::Flat("out")
+    }
+
+    fn answer(input: &Input) -> Vec<f32> {
         let Input { rows, columns, .. } = *input;
-        let answer = input.tabulate(|i| input.values[i % rows * columns + i / rows]);
-        Array::Flat("out").equals(out, &answer)
+        input.tabulate(|i| input.values[i % rows * columns + i / rows])
+    }
+
+    fn exhibit(input: &Input, got: &[f32]) -> Vec<Panel> {
+        let [expected, got] = Panel::exact("out", input.rows, got, &Self::answer(input));
+        vec![
+            Panel::input("in", input.columns, &input.values),
+            expected,
+            got,
+        ]
     }
 }
 
@@ -93,10 +144,22 @@ impl Operation for RowSums {
     const NAME: &str = "row sums";
     const TRAFFIC: f64 = 1.0;
 
-    fn verify(input: &Input, sums: &[f32]) -> Result<(), Mismatch> {
+    fn array(_: &Input) -> Array<'static> {
+        Array::Flat("sums")
+    }
+
+    fn answer(input: &Input) -> Vec<f32> {
         let rows = input.values.par_chunks(input.columns);
-        let answer: Vec<f32> = rows.map(|row| row.iter().sum()).collect();
-        Array::Flat("sums").equals(sums, &answer)
+        rows.map(|row| row.iter().sum()).collect()
+    }
+
+    fn exhibit(input: &Input, got: &[f32]) -> Vec<Panel> {
+        let [expected, got] = Panel::exact("sums", 1, got, &Self::answer(input));
+        vec![
+            Panel::input("in", input.columns, &input.values),
+            expected,
+            got,
+        ]
     }
 }
 
@@ -165,7 +228,11 @@ impl<O: Operation> Problem for Matrix<O> {
     }
 
     fn verify(&self, input: &Input, output: &Vec<f32>) -> Result<(), Mismatch> {
-        O::verify(input, output)
+        O::array(input).equals(output, &O::answer(input))
+    }
+
+    fn exhibit(&self, input: &Input, output: &Vec<f32>) -> Vec<Panel> {
+        O::exhibit(input, output)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 use warpbook_course::{
-    Hardware, Mismatch, NoOptions, Problem, Size, Unit, ceiling::Ceiling, compare::Array,
+    Hardware, Mismatch, NoOptions, Panel, Problem, Size, Unit, ceiling::Ceiling, compare::Array,
 };
 
 use super::{default_size, element_count, quarters};
@@ -19,6 +19,12 @@ pub struct Vectors<const MULTIPLE: usize> {
 pub struct Input {
     pub a: Vec<f32>,
     pub b: Vec<f32>,
+}
+
+impl Input {
+    fn answer(&self) -> Vec<f32> {
+        self.a.iter().zip(&self.b).map(|(a, b)| a + b).collect()
+    }
 }
 
 impl<const MULTIPLE: usize> Vectors<MULTIPLE> {
@@ -75,8 +81,17 @@ impl<const MULTIPLE: usize> Problem for Vectors<MULTIPLE> {
     }
 
     fn verify(&self, input: &Input, c: &Vec<f32>) -> Result<(), Mismatch> {
-        let answer: Vec<f32> = input.a.iter().zip(&input.b).map(|(a, b)| a + b).collect();
-        Array::Flat("c").equals(c, &answer)
+        Array::Flat("c").equals(c, &input.answer())
+    }
+
+    fn exhibit(&self, input: &Input, c: &Vec<f32>) -> Vec<Panel> {
+        let [expected, got] = Panel::exact("c", 1, c, &input.answer());
+        vec![
+            Panel::input("a", 1, &input.a),
+            Panel::input("b", 1, &input.b),
+            expected,
+            got,
+        ]
     }
 }
 

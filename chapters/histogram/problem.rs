@@ -8,7 +8,7 @@ use rand_distr::weighted::WeightedAliasIndex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use warpbook_course::{
-    Hardware, Mismatch, Problem, Size, Unit, ceiling::Ceiling, compare::Array, random_values,
+    Hardware, Mismatch, Panel, Problem, Size, Unit, ceiling::Ceiling, compare::Array, random_values,
 };
 
 /// The chapter's own options.
@@ -70,6 +70,7 @@ impl Problem for Histogram {
         use Distribution::{Equal, Uniform, Zipf};
         let cases = [
             (1, 8, Uniform),
+            (9, 5, Uniform),
             (45, 7, Uniform),
             (258, 1, Uniform),
             (700, 200, Uniform),
@@ -150,6 +151,16 @@ impl Problem for Histogram {
 
     fn verify(&self, input: &Input, bins: &Vec<u32>) -> Result<(), Mismatch> {
         Array::Flat("bins").equals(bins, &input.answer)
+    }
+
+    fn exhibit(&self, input: &Input, bins: &Vec<u32>) -> Vec<Panel> {
+        let bin_of = |value: &i32| value.rem_euclid(self.bin_count as i32);
+        let their_bins: Vec<i32> = input.values.iter().map(bin_of).collect();
+        let inputs = [
+            Panel::input("values", 1, &input.values),
+            Panel::input("falls in bin", 1, &their_bins),
+        ];
+        [inputs, Panel::exact("bins", 1, bins, &input.answer)].concat()
     }
 }
 

@@ -53,6 +53,11 @@ impl Answer {
         array.is_close(c, m * n, row)
     }
 
+    /// The answers that have been worked out: all of them, if the product is small.
+    pub fn known(&self) -> impl Iterator<Item = Expected> {
+        self.sample.iter().copied()
+    }
+
     /// The distance of `c` from the answer over the answer's length, both taken over the sample.
     pub fn relative_error(&self, c: &[f32]) -> f64 {
         let (mut distance, mut length) = (0.0, 0.0);

@@ -5,7 +5,9 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use rand::{Rng, rngs::StdRng};
 use serde::{Deserialize, Serialize};
-use warpbook_course::{Hardware, Mismatch, Problem, Size, Unit, ceiling::Ceiling, random_values};
+use warpbook_course::{
+    Hardware, Mismatch, Panel, Problem, Size, Unit, ceiling::Ceiling, random_values,
+};
 
 use super::answer::Answer;
 
@@ -77,6 +79,7 @@ impl Problem for Product {
         use Distribution::{Uniform, Wide};
         let cases = [
             ([1, 1, 1], Uniform),
+            ([2, 3, 2], Uniform),
             ([5, 3, 7], Uniform),
             ([18, 35, 19], Uniform),
             ([37, 17, 45], Uniform),
@@ -161,6 +164,15 @@ impl Problem for Product {
 
     fn verify(&self, input: &Input, c: &Vec<f32>) -> Result<(), Mismatch> {
         input.answer.verify(&input.a, &input.b, c)
+    }
+
+    fn exhibit(&self, input: &Input, c: &Vec<f32>) -> Vec<Panel> {
+        let [_, n, k] = self.sides;
+        let inputs = [
+            Panel::input("a", k, &input.a),
+            Panel::input("b", n, &input.b),
+        ];
+        [inputs, Panel::output("c", n, c, input.answer.known())].concat()
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::index};
 use rayon::prelude::*;
 use warpbook_course::{
-    Hardware, Mismatch, NoOptions, Problem, Size, Unit,
+    Hardware, Mismatch, NoOptions, Panel, Problem, Size, Unit,
     ceiling::Ceiling,
     compare::{Array, Expected},
     random_values,
@@ -38,6 +38,14 @@ const SMALLEST_SAMPLE: usize = 128;
 const EDGE: usize = 16;
 /// Additions and multiplications, with the reciprocal root as one.
 const FLOPS_PER_PAIR: f64 = 20.0;
+/// The body that shares its place with the last but one.
+const TWIN: usize = 1;
+
+impl Gravity {
+    fn has_twins(&self) -> bool {
+        self.n > 4
+    }
+}
 
 impl Problem for Gravity {
     type Options = NoOptions;
@@ -52,6 +60,7 @@ impl Problem for Gravity {
         let cases = [
             (1, 0.01),
             (2, 0.25),
+            (5, 0.0625),
             (45, 0.003),
             (257, 0.02),
             (1059, 0.001),
@@ -110,6 +119,11 @@ impl Problem for Gravity {
         // A loop most often drops its first or last body, so these are missed at any size.
         bodies[0][3] += 0.002;
         bodies[n - 1][3] += 0.002;
+        // Two bodies share a place, so that only its index tells a body from the others.
+        if self.has_twins() {
+            let [x, y, z, _] = bodies[TWIN];
+            bodies[n - 2] = [x, y, z, bodies[n - 2][3]];
+        }
 
         let answers = sample(seed, n).into_par_iter();
         let answers = answers.flat_map_iter(|i| answer(&bodies, i, self.softening_squared));
@@ -123,7 +137,24 @@ impl Problem for Gravity {
     fn verify(&self, input: &Input, field: &Vec<Float4>) -> Result<(), Mismatch> {
         let answers = input.answers.iter().copied();
         let array = Array::Fields("field", &["x", "y", "z", "w"]);
-        array.is_close(field.as_flattened(), 4 * self.n, answers)
+        let verdict = array.is_close(field.as_flattened(), 4 * self.n, answers);
+        // The potential of the first twin is the first value that a missed twin spoils.
+        let twins_potential = TWIN * size_of::<Float4>() + 3 * size_of::<f32>();
+        verdict.map_err(|wrong| match self.has_twins() && wrong.byte == twins_potential {
+            true => Mismatch {
+                cure: "two bodies share a place here, and each counts in the other's potential; \
+                       leave out a body's own term by its index, and not by its distance",
+                ..wrong
+            },
+            false => wrong,
+        })
+    }
+
+    fn exhibit(&self, input: &Input, field: &Vec<Float4>) -> Vec<Panel> {
+        let answers = input.answers.iter().copied();
+        let [expected, got] = Panel::output("field", 4, field.as_flattened(), answers);
+        let bodies = Panel::input("bodies (x, y, z, mass)", 4, input.bodies.as_flattened());
+        vec![bodies, expected, got]
     }
 }
 

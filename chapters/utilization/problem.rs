@@ -7,7 +7,7 @@ use clap::value_parser;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use warpbook_course::{
-    Hardware, Mismatch, Problem, Size, Unit,
+    Hardware, Mismatch, Panel, Problem, Size, Unit,
     compare::{Array, Expected},
 };
 
@@ -87,6 +87,15 @@ pub struct Wrong {
 }
 
 impl Input {
+    fn expected(&self, game: usize) -> impl Iterator<Item = Expected> {
+        let answer = &self.answers[game];
+        (0..COLUMNS).map(|index| Expected {
+            index,
+            value: answer.scores[index],
+            tolerance: answer.tolerance,
+        })
+    }
+
     /// Whether these are the scores of this game's position.
     pub(super) fn accepts(&self, game: usize, scores: &[f32]) -> bool {
         let answer = &self.answers[game];
@@ -196,18 +205,25 @@ impl Problem for SelfPlay {
         let Some(Wrong { game, scores }) = wrong else {
             return Ok(());
         };
-        let answer = &input.answers[*game];
-        let expected = (0..COLUMNS).map(|index| Expected {
-            index,
-            value: answer.scores[index],
-            tolerance: answer.tolerance,
-        });
         let scores: &[f32] = bytemuck::cast_slice(scores);
-        let verdict = Array::Flat("out").is_close(scores, COLUMNS, expected);
+        let verdict = Array::Flat("out").is_close(scores, COLUMNS, input.expected(*game));
         verdict.map_err(|mismatch| Mismatch {
             message: format!("in game {game}'s last layer, {}", mismatch.message),
             ..mismatch
         })
+    }
+
+    /// Even the smallest network has too many weights to show.
+    fn exhibit(&self, input: &Input, wrong: &Option<Wrong>) -> Vec<Panel> {
+        let panels = wrong.iter().flat_map(|Wrong { game, scores }| {
+            Panel::output::<f32>(
+                "out",
+                1,
+                bytemuck::cast_slice(scores),
+                input.expected(*game),
+            )
+        });
+        panels.collect()
     }
 }
 

@@ -20,6 +20,18 @@ pub fn first_stage(case: &str) -> &'static str {
     }
 }
 
+/// The stage that a case's third line names, or else its chapter's first.
+fn stage_of(Source { file, text }: &Source) -> String {
+    let named = text
+        .lines()
+        .nth(2)
+        .and_then(|it| it.strip_prefix("// stage: "));
+    match named.zip(file.split_once('/')) {
+        Some((stage, (chapter, _))) => format!("{chapter}/{stage}"),
+        None => first_stage(file).to_owned(),
+    }
+}
+
 /// The files `CHAPTER/NAME.cu` under `folder`, with those names.
 fn kernels(folder: &str, chapter: &str) -> Vec<Source> {
     let entries = fs::read_dir(Path::new(folder).join(chapter)).unwrap();
@@ -47,13 +59,18 @@ pub fn is_as_labelled(row: &Row, text: &str) -> bool {
 
 fn assert_all_as_labelled(chapter: &str) {
     let cases = kernels(CASES, chapter);
-    let faults = cases.par_iter().filter_map(|Source { file, text }| {
-        let row = check(first_stage(file), text);
+    let faults = cases.par_iter().filter_map(|case @ Source { file, text }| {
+        let row = check(&stage_of(case), text);
         let fault = format!("{file}: {}\n{}\n", row.verdict, present::feedback(&row));
         (!is_as_labelled(&row, text)).then_some(fault)
     });
     let faults: String = faults.collect();
     assert!(!cases.is_empty() && faults.is_empty(), "{faults}");
+}
+
+#[test]
+fn basics_cases_get_their_verdicts() {
+    assert_all_as_labelled("basics");
 }
 
 #[test]

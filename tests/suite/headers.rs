@@ -8,7 +8,7 @@ use crate::support::{check, solution};
 
 /// Headers, and a statement that needs them.
 #[rustfmt::skip]
-const USES: [(&str, &str); 9] = [
+const USES: [(&str, &str); 12] = [
     ("stdio.h stdlib.h stdint.h string.h assert.h cuda_runtime.h device_launch_parameters.h",
      "uint64_t a = UINT32_MAX; memcpy(p, &a, 4); assert(p != NULL); printf(\"%d\", abs(INT_MIN + 1));"),
     ("math.h float.h limits.h", "constexpr float top = INFINITY; *p = isnan(NAN) ? top : M_PI * FLT_MAX + LONG_MAX;"),
@@ -24,6 +24,12 @@ const USES: [(&str, &str); 9] = [
     ("cuda/atomic type_traits array",
      "std::array<std::conditional_t<true, float, int>, 2> a{1, INFINITY}; cuda::atomic_ref<float>(*p).fetch_add(a[0] + INT_MAX);"),
     ("cub/block/block_reduce.cuh", "using Sum = cub::BlockReduce<float, 256>; __shared__ Sum::TempStorage s; *p = Sum(s).Sum(*p);"),
+    ("cub/cub.cuh",
+     "using Scan = cub::BlockScan<float, 64>; __shared__ Scan::TempStorage s; Scan(s).InclusiveSum(*p, *p); \
+      using Sort = cub::BlockRadixSort<float, 64, 2>; __shared__ Sort::TempStorage t; float v[2]; \
+      cub::LoadDirectBlocked(threadIdx.x, p, v); Sort(t).Sort(v); *p = v[0];"),
+    ("cub/warp/warp_reduce.cuh", "using Sum = cub::WarpReduce<float, 7>; __shared__ Sum::TempStorage s; *p = Sum(s).Sum(*p);"),
+    ("cub/agent/single_pass_scan_operators.cuh", "cub::ScanTileState<int> tiles; tiles.InitializeStatus(4);"),
 ];
 
 #[test]

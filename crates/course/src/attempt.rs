@@ -34,18 +34,28 @@ pub(crate) struct Account {
 
 impl Attempt {
     /// Runs `case`. The kernel's mistakes are findings; only a broken set-up is an error.
-    pub(crate) fn new(case: &dyn Case, mut setup: Setup, inputs: &Inputs) -> Result<Self> {
+    pub(crate) fn new(case: &dyn Case, setup: Setup, inputs: &Inputs) -> Result<Self> {
+        Self::in_rounds(case, setup, &[inputs])
+    }
+
+    /// Runs `case` on each of these inputs in turn, with the kernels loaded just once.
+    pub(crate) fn in_rounds(case: &dyn Case, mut setup: Setup, rounds: &[&Inputs]) -> Result<Self> {
         setup.kernels = setup.kernels.defining(case.defines());
         let (kernels, mut attempt) = (setup.kernels.clone(), Self::default());
         let outcome = Run::start(setup).and_then(|run| {
-            let outcome = case.attempt(&run, inputs);
+            let mut outcomes = rounds.iter().map(|inputs| case.attempt(&run, inputs));
+            let failure = outcomes.find(|it| !matches!(it, Ok(Ok(()))));
             attempt.notebook = run.finish();
-            outcome
+            failure.unwrap_or(Ok(Ok(())))
         });
         attempt.observe(&kernels);
+        let mut exhibit = None;
         match outcome {
             Ok(Ok(())) => {}
-            Ok(Err(wrong)) => attempt.blame_store(wrong, &kernels),
+            Ok(Err(wrong)) => {
+                exhibit = wrong.exhibit;
+                attempt.blame_store(wrong.mismatch, &kernels);
+            }
             Err(error) => match error.downcast() {
                 Ok(Rejected(findings)) => {
                     return Ok(Self {
@@ -56,8 +66,12 @@ impl Attempt {
                 Err(error) => attempt.blame_stop(error, &kernels)?,
             },
         }
+        // Where a cause is known, the numbers would only lead away from it.
+        let exhibit = exhibit.filter(|_| attempt.findings.len() == 1);
+        let input = [case.describe()].into_iter().chain(exhibit);
+        let input = Vec::from_iter(input).join("\n");
         for finding in &mut attempt.findings {
-            finding.input = Some(case.describe());
+            finding.input = Some(input.clone());
         }
         Ok(attempt)
     }

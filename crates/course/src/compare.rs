@@ -43,6 +43,13 @@ pub struct Expected {
     pub tolerance: f64,
 }
 
+impl Expected {
+    /// Written so that a NaN in the answer or the tolerance fails too.
+    pub(crate) fn is_near(&self, got: f64) -> bool {
+        (got - self.value).abs() <= self.tolerance
+    }
+}
+
 impl Array<'_> {
     /// Demands that every element equals its answer.
     pub fn equals<T: Pod + PartialEq + Display>(
@@ -72,10 +79,9 @@ impl Array<'_> {
         self.judge(got, broken.map(|index| (index, None::<T>)), len)?;
 
         let answers: Vec<Expected> = answers.into_iter().collect();
-        // Written so that a NaN in the answer or the tolerance fails too.
-        let near =
-            |answer: &Expected| (got[answer.index].into() - answer.value).abs() <= answer.tolerance;
-        let wrong = answers.iter().filter(|answer| !near(answer));
+        let wrong = answers
+            .iter()
+            .filter(|it| !it.is_near(got[it.index].into()));
         let wrong = wrong.map(|answer| (answer.index, Some(rounded::<T>(answer.value))));
         self.judge(got, wrong, answers.len())
     }

@@ -8,7 +8,10 @@ use std::{
 use anyhow::Result;
 use clap::{Args, Command, FromArgMatches};
 
-use crate::{Hardware, Mismatch, Problem, Run, Size, Unit, rate::Ceiling};
+use crate::{Hardware, Mismatch, Problem, Run, Size, Unit, exhibit::side_by_side, rate::Ceiling};
+
+/// The most bytes of an instance that is shown beside its wrong result.
+const EXHIBITED_BYTES: usize = 4 << 10;
 
 /// A stage's host code: upload, launch, download.
 pub type Host<P> = fn(&Run, &<P as Problem>::Input) -> Result<<P as Problem>::Output>;
@@ -49,7 +52,14 @@ pub(crate) trait Case: Send + Sync {
     fn bytes(&self) -> usize;
     fn defines(&self) -> Vec<(String, String)>;
     /// Runs the host function and checks its output.
-    fn attempt(&self, run: &Run, inputs: &Inputs) -> Result<Result<(), Mismatch>>;
+    fn attempt(&self, run: &Run, inputs: &Inputs) -> Result<Result<(), Wrong>>;
+}
+
+/// An output that is not the answer.
+pub(crate) struct Wrong {
+    pub mismatch: Mismatch,
+    /// The input, the answer and the output side by side, if they are small.
+    pub exhibit: Option<String>,
 }
 
 type Shared = Arc<dyn Any + Send + Sync>;
@@ -100,10 +110,9 @@ impl<P: Problem> Experiment for Typed<P> {
     }
 
     fn awkward(&self) -> Vec<Box<dyn Case>> {
-        P::awkward()
-            .into_iter()
-            .map(|problem| self.boxed(problem))
-            .collect()
+        let mut problems = P::awkward();
+        problems.sort_by_key(P::bytes);
+        problems.into_iter().map(|it| self.boxed(it)).collect()
     }
 
     fn default_size(&self, hardware: Hardware) -> Size {
@@ -171,9 +180,16 @@ impl<P: Problem> Case for TypedCase<P> {
             .collect()
     }
 
-    fn attempt(&self, run: &Run, inputs: &Inputs) -> Result<Result<(), Mismatch>> {
+    fn attempt(&self, run: &Run, inputs: &Inputs) -> Result<Result<(), Wrong>> {
         let input = inputs.of(&self.problem);
         let output = (self.host)(run, &input)?;
-        Ok(self.problem.verify(&input, &output))
+        let exhibit = || side_by_side(&self.problem.exhibit(&input, &output));
+        Ok(self
+            .problem
+            .verify(&input, &output)
+            .map_err(|mismatch| Wrong {
+                mismatch,
+                exhibit: (self.bytes() <= EXHIBITED_BYTES).then(exhibit).flatten(),
+            }))
     }
 }

@@ -22,7 +22,7 @@ pub struct Finding {
     /// A second line: a race's other access, or where an unset value came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub related: Option<Related>,
-    /// The instance on which it happened.
+    /// The instance on which it happened. Further lines show a small one beside its wrong result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<String>,
     /// The usual cure.
@@ -90,7 +90,7 @@ impl Finding {
 }
 
 /// The text with a capital letter and a full stop.
-fn sentence(text: &str) -> String {
+pub(crate) fn sentence(text: &str) -> String {
     let mut letters = text.chars();
     let stop = if text.ends_with(['.', '?']) { "" } else { "." };
     let first = letters.next().map(|first| first.to_ascii_uppercase());

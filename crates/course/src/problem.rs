@@ -7,7 +7,7 @@ use rand::{SeedableRng, rngs::StdRng};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Hardware, Mismatch, Size, Unit, rate::Ceiling};
+use crate::{Hardware, Mismatch, Panel, Size, Unit, rate::Ceiling};
 
 /// One instance of a chapter's problem, such as "1000 values in 8 bins". It displays as just that.
 pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
@@ -24,7 +24,8 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
     /// unit's items stands for.
     const CEILING: Option<(Ceiling, f64)> = None;
 
-    /// Small instances that expose mistakes, the smallest first. Every stage must pass them all.
+    /// Small instances that expose mistakes. They are tried from the smallest up, and every
+    /// stage must pass them all.
     fn awkward() -> Vec<Self>;
 
     /// The measured size without `--size`. Technique goals are judged at the simulator's.
@@ -63,6 +64,12 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
 
     /// Compares an output with the CPU's answer.
     fn verify(&self, input: &Self::Input, output: &Self::Output) -> Result<(), Mismatch>;
+
+    /// The input, the answer and a wrong output, in that order, to show side by side. Only a small
+    /// instance is asked.
+    fn exhibit(&self, _input: &Self::Input, _output: &Self::Output) -> Vec<Panel> {
+        Vec::new()
+    }
 }
 
 /// The options of a chapter that has none of its own.

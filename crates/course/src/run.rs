@@ -38,12 +38,21 @@ pub(crate) struct Setup {
 /// Why a host function is run.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
-    /// To judge the kernels on the simulator, with so many warp instructions for each launch.
-    Check { budget: u64 },
+    /// To judge the kernels on the simulator.
+    Check(Exam),
     /// For the answer, from kernels that have passed that check.
     Answer,
     /// For the times in the table.
     Timing,
+}
+
+/// How the simulator runs a check.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Exam {
+    /// The warp instructions for each launch.
+    pub budget: u64,
+    /// Whether the timed work is done twice, as a GPU would do it many times.
+    pub repeats: bool,
 }
 
 /// Where the lines go that host code shows while it runs.
@@ -80,7 +89,7 @@ impl Run {
     fn open(id: DeviceId, setup: Arc<Setup>, notebook: Arc<Mutex<Notebook>>) -> Result<Self> {
         let device = Device::open(id)?;
         device.limit_instructions(match setup.purpose {
-            Purpose::Check { budget } => budget,
+            Purpose::Check(exam) => exam.budget,
             Purpose::Answer | Purpose::Timing => u64::MAX,
         });
         let run = Self::load(device.clone(), setup, notebook)?;
@@ -156,7 +165,7 @@ impl Run {
 
     /// Whether this run is part of the simulator's check, which comes before any measuring.
     pub fn is_check(&self) -> bool {
-        matches!(self.setup.purpose, Purpose::Check { .. })
+        matches!(self.setup.purpose, Purpose::Check(_))
     }
 
     /// Shows these lines under the progress line, in place of the last ones, while a GPU measures.
@@ -258,6 +267,9 @@ impl Run {
     ) -> Result<()> {
         let start = Instant::now();
         prepare().and_then(|()| work())?;
+        if matches!(self.setup.purpose, Purpose::Check(exam) if exam.repeats) {
+            return prepare().and_then(|()| work());
+        }
         if !self.is_timed() || self.properties().is_simulator() {
             return Ok(());
         }

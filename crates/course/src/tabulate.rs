@@ -38,7 +38,7 @@ pub(crate) fn row(task: &Task, checked: Checked, measured: Option<Measured>, exp
 }
 
 fn enter_evidence(row: &mut Row, evidence: Evidence, explain: bool) {
-    (row.goals, row.printed, row.notes) = (evidence.goals, evidence.printed, evidence.notes);
+    (row.goals, row.printed, row.notes) = (evidence.goals, evidence.printed.0, evidence.notes);
     for finding in evidence.findings.in_order() {
         row.fail(finding);
     }

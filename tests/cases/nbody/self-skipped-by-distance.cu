@@ -1,5 +1,5 @@
-// expect: pass
-// A body at distance zero is skipped.
+// expect: wrong-result
+// A body at distance zero is skipped, and with it another in the same place.
 __device__ void pull(float4& sum, float4 p, float4 q, float softening_squared)
 {
     float dx = q.x - p.x, dy = q.y - p.y, dz = q.z - p.z;
@@ -16,5 +16,5 @@ extern "C" __global__ void gravity(const float4* bodies, float4* field, int n, f
         float4 q = bodies[j];
         if (q.x != p.x || q.y != p.y || q.z != p.z) pull(sum, p, q, softening_squared);
     }
-    field[i] = sum;
+    field[i] = sum;  // <-
 }

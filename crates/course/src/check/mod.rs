@@ -1,11 +1,15 @@
 //! Judging a kernel file on the simulator: the awkward cases, and then the counted one.
 
+mod printing;
 mod trial;
 
 use anyhow::Result;
 use warpbook_device::{Compiler, Properties};
 
-use self::trial::{SMALL_CASE, Trial, is_cause};
+use self::{
+    printing::Printed,
+    trial::{SMALL_CASE, Trial, is_cause},
+};
 use crate::{
     Attainment, Finding, Kind, Profile, Role, Settings, Task,
     attempt::{Account, Attempt},
@@ -17,6 +21,9 @@ use crate::{
 
 /// Warp instructions for a size that the user chose, which comes after all the checks have ended.
 const MEASURED_BUDGET_PER_STEP: u64 = 32;
+
+/// So many of the smallest cases are launched again, to see what the first launch left behind.
+const RELAUNCHED: usize = 2;
 
 /// What the simulator makes of a task.
 pub(crate) enum Checked {
@@ -34,7 +41,7 @@ pub(crate) struct Evidence {
     pub findings: Findings,
     pub goals: Vec<Attainment>,
     /// What the kernel printed, on one input.
-    pub printed: String,
+    pub printed: Printed,
     pub notes: Vec<String>,
     /// The counted run of a right kernel.
     pub counted: Option<(Account, Profile)>,
@@ -61,12 +68,6 @@ impl Checked {
 impl Evidence {
     fn is_right(&self) -> bool {
         finding::leave_it_right(&self.findings)
-    }
-
-    fn keep_printed(&mut self, case: &dyn Case, attempt: &Attempt) {
-        if !attempt.printed.is_empty() {
-            self.printed = format!("[{}]\n{}", case.describe(), attempt.printed);
-        }
     }
 }
 
@@ -123,21 +124,19 @@ impl Series<'_> {
             trial,
             evidence,
         } = self;
-        for (index, case) in task.stage.experiment.awkward().iter().enumerate() {
+        let cases = task.stage.experiment.awkward();
+        for (index, case) in cases.iter().enumerate() {
             let (case, is_smallest) = (&**case, index == 0);
-            if is_smallest {
-                trial.compile_for(case);
+            if is_smallest && let Some(complaint) = trial.compile_for(case)? {
+                evidence.findings.add(complaint);
+                break;
             }
             let mut attempt = trial.run(case)?;
-            // Show what was printed on the first input that fails, or else on the first of all.
             let first_failure = evidence.findings.is_empty() && !attempt.findings.is_empty();
-            if evidence.printed.is_empty() || first_failure {
-                evidence.keep_printed(case, &attempt);
-            }
-            if attempt.has(Kind::Unsupported) {
-                let kernels = trial.kernels.defining(case.defines());
-                kernels.blame_invalid_assembly(&mut attempt.findings);
-            }
+            evidence
+                .printed
+                .offer(&cases, index, &attempt, first_failure);
+            trial.blame_unsupported(case, &mut attempt.findings)?;
 
             let affordable = SMALL_CASE * if first_failure { 10 } else { 1 };
             let is_cheap = is_smallest || attempt.profile.total.instructions < affordable;
@@ -155,6 +154,13 @@ impl Series<'_> {
             if erased || attempt.is_final() {
                 break;
             }
+            if index < RELAUNCHED && evidence.findings.is_empty() {
+                evidence.findings.add_new_kinds(&trial.relaunch(case)?);
+            }
+        }
+        let has_run = |it: &Finding| !matches!(it.kind, Kind::Compile | Kind::Signature);
+        if evidence.findings.iter().all(has_run) {
+            evidence.printed.obey(&task.source, &cases, trial)?;
         }
         Ok(())
     }
@@ -180,9 +186,7 @@ impl Series<'_> {
             evidence.findings.add_new_kinds(&attempt.findings);
         }
         if evidence.is_right() {
-            if evidence.printed.is_empty() {
-                evidence.keep_printed(measured, &attempt);
-            }
+            evidence.printed.offer_last(measured, &attempt);
             evidence.counted = Some((attempt.account(measured), attempt.profile));
         }
         Ok(())

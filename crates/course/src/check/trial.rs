@@ -9,7 +9,8 @@ use crate::{
     Finding, Kernels, Kind, Parameters, Settings, Task,
     attempt::Attempt,
     experiment::{Case, Inputs},
-    run::{Purpose, Setup},
+    finding::sentence,
+    run::{Exam, Purpose, Setup},
 };
 
 /// The warp instructions after which a launch counts as endless. Nearly every endless loop shows on
@@ -28,6 +29,10 @@ pub(super) struct Trial {
     parameters: Parameters,
     devices: usize,
     inputs: Inputs,
+    /// Other values, for a second round.
+    others: Inputs,
+    /// The text of the stage's solution.
+    solution: &'static str,
 }
 
 impl Trial {
@@ -37,18 +42,44 @@ impl Trial {
             parameters: task.parameters,
             devices: settings.devices.len(),
             inputs: Inputs::new(settings.seed),
+            others: Inputs::new(settings.seed.wrapping_add(1)),
+            solution: task.stage.solution().map_or("", |it| it.text),
         }
     }
 
-    /// Makes both builds at once, for the sake of the wait. Their errors come up again in a run.
-    pub(super) fn compile_for(&self, case: &dyn Case) {
+    /// Makes all builds at once, for the sake of the wait, and gives the assembler's complaint if
+    /// there is one. The compiler's errors come up again in a run.
+    pub(super) fn compile_for(&self, case: &dyn Case) -> Result<Option<Finding>> {
         let kernels = self.kernels.defining(case.defines());
         thread::scope(|scope| {
-            let unoptimised = || kernels.compile(Target::SimulatorDebug).is_ok();
-            // Without this thread the wait is only longer.
-            let _ = thread::Builder::new().spawn_scoped(scope, unoptimised);
-            kernels.compile(Target::Simulator).is_ok()
-        });
+            for target in [Target::SimulatorDebug, Target::Simulator] {
+                let kernels = &kernels;
+                let build = move || kernels.compile(target).is_ok();
+                // Without this thread the wait is only longer.
+                let _ = thread::Builder::new().spawn_scoped(scope, build);
+            }
+            match kernels.needs_assembling(self.solution) {
+                true => kernels.assemble(),
+                false => Ok(None),
+            }
+        })
+    }
+
+    /// Turns "the simulator lacks this" into a compile error if no GPU has it either.
+    pub(super) fn blame_unsupported(
+        &self,
+        case: &dyn Case,
+        findings: &mut [Finding],
+    ) -> Result<()> {
+        if let Some(limit) = findings.iter_mut().find(|it| it.kind == Kind::Unsupported)
+            && let Some(complaint) = self.kernels.defining(case.defines()).assemble()?
+        {
+            *limit = Finding {
+                line: limit.line,
+                ..complaint
+            };
+        }
+        Ok(())
     }
 
     /// Runs the optimised build.
@@ -58,11 +89,37 @@ impl Trial {
 
     /// The same, with at least so many warp instructions for each launch.
     pub(super) fn run_within(&self, case: &dyn Case, instructions: u64) -> Result<Attempt> {
-        let usual = case.steps().saturating_mul(BUDGET_PER_STEP);
-        let budget = usual
-            .clamp(*BUDGET.start(), *BUDGET.end())
-            .max(instructions);
-        self.attempt(&self.kernels, case, Purpose::Check { budget })
+        let exam = usual_exam(case);
+        let budget = exam.budget.max(instructions);
+        Attempt::new(
+            case,
+            self.setup(&self.kernels, Exam { budget, ..exam }),
+            &self.inputs,
+        )
+    }
+
+    /// What goes wrong when kernels that got `case` right once are launched again and again.
+    pub(super) fn relaunch(&self, case: &dyn Case) -> Result<Vec<Finding>> {
+        let exam = Exam {
+            repeats: true,
+            ..usual_exam(case)
+        };
+        let (setup, rounds) = (
+            self.setup(&self.kernels, exam),
+            [&self.inputs, &self.others],
+        );
+        let mut findings = Attempt::in_rounds(case, setup, &rounds)?.findings;
+        for finding in &mut findings {
+            finding.message = format!(
+                "the first launch is right, but in a later one {}",
+                finding.message
+            );
+            finding.cure = sentence(
+                "a `__device__` variable keeps its value from launch to launch, and so does an \
+                 input; leave each as you found it",
+            );
+        }
+        Ok(findings)
     }
 
     /// The mistakes that the unoptimised build shows. It still has those that the optimiser
@@ -75,7 +132,17 @@ impl Trial {
     ) -> Result<Vec<Finding>> {
         let kernels = self.kernels.unoptimised();
         let budget = optimised.profile.total.instructions.max(SMALL_CASE) * UNOPTIMISED_ALLOWANCE;
-        let attempt = self.attempt(&kernels, case, Purpose::Check { budget })?;
+        let attempt = Attempt::new(
+            case,
+            self.setup(
+                &kernels,
+                Exam {
+                    budget,
+                    ..Exam::default()
+                },
+            ),
+            &self.inputs,
+        )?;
         // The optimiser deletes some endless loops, but also turns some long ones into a formula.
         let may_be_endless = is_smallest || !optimised.findings.is_empty();
         let mut causes = kernels
@@ -92,15 +159,22 @@ impl Trial {
         Ok(causes)
     }
 
-    fn attempt(&self, kernels: &Kernels, case: &dyn Case, purpose: Purpose) -> Result<Attempt> {
-        let setup = Setup {
+    fn setup(&self, kernels: &Kernels, exam: Exam) -> Setup {
+        Setup {
             kernels: kernels.clone(),
             devices: vec![DeviceId::Simulator; self.devices],
             parameters: self.parameters,
-            purpose,
+            purpose: Purpose::Check(exam),
             screen: None,
-        };
-        Attempt::new(case, setup, &self.inputs)
+        }
+    }
+}
+
+fn usual_exam(case: &dyn Case) -> Exam {
+    let budget = case.steps().saturating_mul(BUDGET_PER_STEP);
+    Exam {
+        budget: budget.clamp(*BUDGET.start(), *BUDGET.end()),
+        ..Exam::default()
     }
 }
 

@@ -3,6 +3,7 @@
 //! An entry is `kernel.cu(12): error: what`, then the source line and a caret, both indented by
 //! two, then a blank line.
 
+use super::advice;
 use crate::{Finding, Kind, Source};
 
 /// Later errors are mostly echoes of the first.
@@ -81,10 +82,11 @@ fn entry(lines: &[&str], name: &str, source: &Source) -> Option<Finding> {
     let caret = rest()
         .find(|line| line.trim() == "^")
         .filter(|_| own_line.is_some());
-    let (message, cure) = explain(message);
+    let details = Vec::from_iter(rest().copied()).join("\n");
+    let (message, cure) = explain(message, &details);
     Some(Finding {
         column: caret.map(|caret| caret.len().saturating_sub(2)),
-        ..Finding::new(Kind::Compile, &source.file, line, message, cure)
+        ..Finding::new(Kind::Compile, &source.file, line, message, &cure)
     })
 }
 
@@ -96,22 +98,22 @@ fn number_after(text: &str, prefix: &str) -> Option<u32> {
         .ok()
 }
 
-/// Rewords the errors that come from how we compile, and not from C++.
-fn explain(message: String) -> (String, &'static str) {
-    if message.contains("open source file") {
+/// The message and its cure. Errors that come from how we compile, and not from C++, are reworded.
+fn explain(message: String, details: &str) -> (String, String) {
+    let (message, cure) = if message.contains("open source file") {
         // The compiler's wording would tell a file that exists from one that does not.
-        let message = "this is not one of the headers that a kernel can include";
         (
-            message.to_owned(),
+            "this is not one of the headers that a kernel can include",
             "keep the kernel in one file; the book's reference lists the headers",
         )
     } else if message.contains("JIT mode") {
-        let message = "this is host code, and a kernel file holds device code only";
         (
-            message.to_owned(),
+            "this is host code, and a kernel file holds device code only",
             "mark a helper `__device__` and a constant `constexpr`; remove `main`",
         )
     } else {
-        (message, "")
-    }
+        let cure = advice::for_error(&message, details);
+        return (message, cure);
+    };
+    (message.to_owned(), cure.to_owned())
 }

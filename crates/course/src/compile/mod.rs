@@ -1,5 +1,7 @@
 //! A kernel file on its way to a device, with the compiler's complaints turned into findings.
 
+mod advice;
+mod assembly;
 mod log;
 mod signature;
 
@@ -136,24 +138,23 @@ impl Kernels {
         Vec::from_iter(lines.next().map(finding))
     }
 
-    /// Turns "the simulator lacks this" into a compile error if no GPU has it either. Code for
-    /// the simulator does not pass through the assembler, which is what checks inline PTX.
-    pub(crate) fn blame_invalid_assembly(&self, findings: &mut [Finding]) {
-        let outcome = self.compile(Target::Gpu(sim::ARCHITECTURE));
-        let Some(Rejected(errors)) = outcome.err().and_then(|it| it.downcast().ok()) else {
-            return;
+    /// Whether the file may have a fault that only the assembler would find. Assembling takes time,
+    /// so inline PTX that is also in the `trusted` text is taken on trust.
+    pub(crate) fn needs_assembling(&self, trusted: &str) -> bool {
+        assembly::is_in_doubt(&self.source.text, trusted)
+    }
+
+    /// What the assembler of an sm_80 card has against a file that compiles for the simulator.
+    pub(crate) fn assemble(&self) -> Result<Option<Finding>> {
+        let request = self.request(Target::Gpu(sim::ARCHITECTURE));
+        let Err(Rejection::Errors(log)) = self.compiler.compile(&self.with_signatures(&request))?
+        else {
+            return Ok(None);
         };
-        // An instruction that asks for another `.target` exists, on a newer GPU.
-        let Some(error) = errors.first().filter(|it| !it.message.contains(".target")) else {
-            return;
-        };
-        for limit in findings
-            .iter_mut()
-            .filter(|it| it.kind == Kind::Unsupported)
-        {
-            (limit.kind, limit.message) = (Kind::Compile, error.message.clone());
-            limit.cure.clear();
-        }
+        let compiled = self.compile(Target::Simulator).ok();
+        Ok(compiled.and_then(|it| {
+            assembly::finding(&log, &String::from_utf8_lossy(&it.image), &self.source)
+        }))
     }
 
     fn compile_with(&self, compiler: &Compiler, target: Target) -> Result<Arc<Compiled>> {
@@ -167,6 +168,38 @@ impl Kernels {
         };
         built().insert(key, outcome.clone());
         Ok(outcome?)
+    }
+
+    fn request(&self, target: Target) -> Request {
+        let name = match target {
+            // A profiler finds the source by this name.
+            Target::Gpu(_) => &self.source.file,
+            _ => SIMULATED_NAME,
+        };
+        Request {
+            name: name.to_owned(),
+            source: self.source.text.clone(),
+            kernels: Vec::new(),
+            defines: self.defines.clone(),
+            target,
+        }
+    }
+
+    /// The same request, which also finds the kernels and holds them to their signatures.
+    fn with_signatures(&self, bare: &Request) -> Request {
+        let names = self
+            .signatures
+            .iter()
+            .map(|it| signature::name(it).to_owned());
+        Request {
+            source: format!(
+                "{}\n\n{}",
+                bare.source,
+                signature::assertions(&self.signatures)
+            ),
+            kernels: names.collect(),
+            ..bare.clone()
+        }
     }
 
     fn build(&self, compiler: &Compiler, target: Target) -> Result<Outcome> {
@@ -186,29 +219,8 @@ impl Kernels {
                 "save it as plain text",
             );
         }
-        let bare = Request {
-            // A profiler finds the source by this name.
-            name: if matches!(target, Target::Gpu(_)) {
-                file
-            } else {
-                SIMULATED_NAME
-            }
-            .to_owned(),
-            source: text.clone(),
-            kernels: Vec::new(),
-            defines: self.defines.clone(),
-            target,
-        };
-        let whole = Request {
-            source: format!("{text}\n\n{}", signature::assertions(&self.signatures)),
-            kernels: self
-                .signatures
-                .iter()
-                .map(|it| signature::name(it).to_owned())
-                .collect(),
-            ..bare.clone()
-        };
-        let rejection = match compiler.compile(&whole)? {
+        let bare = self.request(target);
+        let rejection = match compiler.compile(&self.with_signatures(&bare))? {
             Ok(compiled) => return Ok(Ok(Arc::new(compiled))),
             // A missing brace also upsets the assertions, so see what the file does without them.
             Err(Rejection::Errors(log)) => match compiler.compile(&bare)? {

@@ -45,10 +45,12 @@ pub(super) fn diagnostic_within(finding: &Finding, source: &str, width: usize) -
         }
         None => group.element(Origin::path(&file)),
     };
-    let input = finding
-        .input
-        .iter()
-        .map(|input| Level::NOTE.with_name("input").message(wrap(input, 14)));
+    let input = finding.input.iter().map(|input| {
+        // The lines after the first are a table.
+        let (case, table) = input.split_at(input.find('\n').unwrap_or(input.len()));
+        let text = wrap(case, 14) + &printable(table);
+        Level::NOTE.with_name("input").message(text)
+    });
     let cure = (!finding.cure.is_empty()).then(|| Level::HELP.message(wrap(&finding.cure, 14)));
     Renderer::styled()
         .term_width(WIDTH)

@@ -95,7 +95,7 @@ pub fn feedback_within(row: &Row, width: usize) -> String {
         if printed.lines().count() > MOST_PRINTED_LINES + 1 {
             text += "(and more)\n";
         }
-        text += "\n";
+        text += "(A line such as `#define PRINT_INPUT 2` in the file chooses the input.)\n\n";
     }
     for finding in &row.findings {
         text += &diagnostic::diagnostic_within(finding, &row.source.text, width);

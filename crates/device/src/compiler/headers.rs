@@ -19,7 +19,21 @@ const COVERED: &str = "algorithm assert.h cassert cfloat chrono cinttypes climit
     vector_functions.h vector_types.h";
 
 /// Standard headers that NVIDIA's `cuda/std` has a counterpart of.
-const BORROWED: [&str; 5] = ["array", "functional", "numeric", "tuple", "type_traits"];
+const BORROWED: [&str; 6] = [
+    "array",
+    "functional",
+    "iterator",
+    "numeric",
+    "tuple",
+    "type_traits",
+];
+
+/// Headers that need host code as they are, and what we offer in their place.
+const REPLACED: [(&str, &str); 3] = [
+    ("cub/cub.cuh", include_str!("../../include/cub.h")),
+    ("ostream", include_str!("../../include/ostream.h")),
+    ("iosfwd", "#include <ostream>"),
+];
 
 /// How the names of NVIDIA's headers begin.
 const NVIDIA: [&str; 10] = [
@@ -63,18 +77,10 @@ pub(super) fn for_source(compiler: &Compiler, source: &str) -> Result<Vec<Header
     ];
     headers.extend(COVERED.split_whitespace().map(|name| Header::new(name, "")));
 
-    let mut wanted = Vec::new();
-    let asked: HashSet<&str> = source.lines().filter_map(included).collect();
-    for name in asked {
-        if BORROWED.contains(&name) {
-            let alias = "namespace std { using namespace cuda::std; }";
-            let text = format!("#include <cuda/std/{name}>\n{alias}\n");
-            headers.push(Header::new(name, &text));
-            wanted.push(format!("cuda/std/{name}"));
-        } else if NVIDIA.iter().any(|start| name.starts_with(start)) {
-            wanted.push(name.to_owned());
-        }
-    }
+    let is_offered =
+        |name: &&str| own(name).is_some() || NVIDIA.iter().any(|start| name.starts_with(start));
+    let asked = source.lines().filter_map(included).filter(is_offered);
+    let mut wanted: Vec<String> = asked.map(str::to_owned).collect();
     if wanted.iter().any(|name| name.starts_with("cub/")) {
         wanted.extend(THROUGH_MACROS.map(str::to_owned));
     }
@@ -89,7 +95,7 @@ fn add_with_includes(toolkit: &Toolkit, mut wanted: Vec<String>, headers: &mut V
     let mut seen: HashSet<String> = headers.iter().map(|it| it.name.clone()).collect();
     while let Some(name) = wanted.pop() {
         let unseen = seen.insert(name.clone());
-        let Some(original) = unseen.then(|| toolkit.read(&name)).flatten() else {
+        let Some(original) = unseen.then(|| read(toolkit, &name)).flatten() else {
             continue;
         };
         // In memory there are no folders, so each header must go by one name everywhere.
@@ -108,6 +114,25 @@ fn add_with_includes(toolkit: &Toolkit, mut wanted: Vec<String>, headers: &mut V
         }
         headers.push(Header { name, text });
     }
+}
+
+/// The text that we give in place of the header of this name, if any.
+fn own(name: &str) -> Option<String> {
+    if BORROWED.contains(&name) {
+        let alias = "namespace std { using namespace cuda::std; }";
+        return Some(format!("#include <cuda/std/{name}>\n{alias}\n"));
+    }
+    let replaced = REPLACED.iter().find(|(original, _)| *original == name);
+    replaced.map(|(_, text)| (*text).to_owned())
+}
+
+fn read(toolkit: &Toolkit, name: &str) -> Option<String> {
+    let text = own(name).or_else(|| toolkit.read(name))?;
+    Some(match name {
+        // Every part of CUB begins with this one, and some take the traits in `std` for granted.
+        "cub/config.cuh" => text + "\n#include <type_traits>\n",
+        _ => text,
+    })
 }
 
 /// The header that this line includes.
