@@ -11,7 +11,9 @@ const WIDTH: usize = 2 * SIDE;
 /// The palette runs from the empty sky, 0, to the brightest.
 const BRIGHTEST: u8 = 63;
 
-/// Three by five pixels a character, one octal digit a row.
+/// The side of a dot of a character, which can then be read on a phone.
+const DOT: usize = 4;
+/// Three by five dots a character, one octal digit a row.
 const GLYPHS: [(char, u16); 14] = [
     ('0', 0o75557),
     ('1', 0o26227),
@@ -103,13 +105,17 @@ impl Animation {
         let mut pixels: Vec<u8> = counts.iter().map(shade).collect();
         (0..SIDE).for_each(|y| pixels[y * WIDTH + SIDE] = BRIGHTEST / 4);
 
-        for (place, character) in format!("t = {time:.3}").chars().take(SIDE / 12).enumerate() {
+        for (place, character) in format!("t = {time:.3}")
+            .chars()
+            .take(SIDE / (4 * DOT))
+            .enumerate()
+        {
             let glyph = GLYPHS
                 .iter()
                 .find(|(known, _)| *known == character)
                 .map_or(0, |&(_, glyph)| glyph);
             for bit in (0..15).filter(|bit| glyph >> (14 - bit) & 1 == 1) {
-                square(10 + 12 * place + 3 * (bit % 3), 10 + 3 * (bit / 3), 3)
+                square(10 + DOT * (4 * place + bit % 3), 10 + DOT * (bit / 3), DOT)
                     .for_each(|pixel| pixels[pixel] = BRIGHTEST);
             }
         }
