@@ -1,5 +1,8 @@
 //! Gravity between every pair of bodies: arithmetic, tiles, registers and shuffles.
 
+// These macros panic on a stream that cannot be written.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod compare;
 mod cpu;
 mod force;

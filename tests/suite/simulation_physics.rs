@@ -173,7 +173,7 @@ fn every_stage_moves_the_bodies_as_the_cpu_does() {
 
 #[test]
 fn the_orders_are_two_and_four() {
-    let outcome = run("nbody convergence --stage cpu --num 128");
+    let outcome = run("nbody convergence --stage cpu");
     assert_book_output("nbody/convergence", &outcome.stdout);
     for (scheme, order) in [("leapfrog", 2.0), ("hermite", 4.0)] {
         let prefix = format!("{scheme}: order ");

@@ -7,13 +7,14 @@ use clap::{Args, value_parser};
 use warpbook_course::present;
 
 use super::chart::{Chart, Series};
-use super::integrator::{Precision, Scheme};
+use super::given::Given;
+use super::integrator::Scheme;
 use super::machine::{Hardware, Machine, Program};
 use super::options::{Model, Place, Steps, body_count, not_negative, positive};
-use super::output::{Output, protect, stop_cleanly, write_whole};
+use super::output::{Output, protect, stop_cleanly, tell, write_whole};
 use super::report::{Format, Row, Work, csv};
 use super::run::{Simulation, Timeline};
-use super::variant::{CPU, Variant};
+use super::variant::{CPU, Variant, Width};
 
 /// Unless it was asked for by name, `cpu` stops before a size that would take more seconds than this.
 const PATIENCE: f64 = 10.0;
@@ -22,12 +23,14 @@ const PATIENCE: f64 = 10.0;
 #[derive(Args, Debug)]
 #[command(allow_negative_numbers = true)]
 pub struct Benchmark {
+    #[command(flatten)]
+    given: Given,
     /// Only this scheme
     #[arg(long)]
     scheme: Option<Scheme>,
     /// The width of the numbers [default: 32, but 64 for Hermite and the stage newton]
     #[arg(long)]
-    precision: Option<Precision>,
+    precision: Option<Width>,
     /// Only this stage, or cpu; may be repeated
     #[arg(long, value_name = "NAME")]
     stage: Vec<String>,
@@ -71,14 +74,23 @@ impl Benchmark {
     /// Runs the subcommand.
     pub fn run(&self) -> Result<()> {
         let mut variants = Variant::all(&self.stage, self.scheme, self.precision)?;
-        let machine = Machine::open(&self.hardware, &variants)?;
+        let machine = Machine::open(&self.hardware, &variants, &self.given)?;
+        if self.whole {
+            self.given.ignore_other_steps(&variants);
+            self.given
+                .ignore(&["elapse_min"], "--whole times each run once");
+        } else {
+            let of_runs = ["finish", "interval", "time_step", "eta"];
+            self.given
+                .ignore(&of_runs, "no step is taken without --whole");
+        }
         if variants.iter().any(|&variant| machine.simulates(variant)) {
             ensure!(
                 self.stage.is_empty(),
                 "the simulator's speed says nothing of a GPU's, so here only --stage cpu can be timed"
             );
-            eprintln!(
-                "With no GPU, only cpu is timed. `nbody` with no subcommand compares the stages by their counts."
+            tell(
+                "With no GPU, only cpu is timed. `nbody` with no subcommand compares the stages by their counts.",
             );
             variants.retain(|variant| variant.stage == CPU);
         }
@@ -104,12 +116,13 @@ impl Benchmark {
             for &num in &sizes {
                 let pairs = (num as f64).powi(2);
                 if hurried && seconds_per_pair * pairs > PATIENCE {
-                    eprintln!(
+                    tell(format!(
                         "{} stops before N = {num}, which would take over {PATIENCE} s. --stage cpu goes on.",
                         program.name
-                    );
+                    ));
                     break;
                 }
+                machine.admit(*variant, num)?;
                 let (work, row) = if self.whole {
                     self.time_run(program, num)?
                 } else {
@@ -121,17 +134,14 @@ impl Benchmark {
                 } else {
                     work.pairs / work.seconds / 1e9
                 };
-                eprintln!(
-                    "{}, N = {num}: {} {unit}",
-                    program.name,
-                    present::figure(figure)
-                );
+                let shown = present::figure(figure);
+                tell(format!("{}, N = {num}: {shown} {unit}", program.name));
                 points.push((num as f64, figure));
                 rows.push(row);
                 write_whole(&[(paths[0].clone(), csv(&rows, true)?)])?;
             }
             series.push((
-                format!("{} ({})", program.name, program.physics.precision.name()),
+                format!("{} ({})", program.name, program.precision.name()),
                 points,
             ));
         }

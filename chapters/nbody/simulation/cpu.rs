@@ -1,29 +1,34 @@
 //! The `cpu` engine, whose formulas are also the answer that kernels are checked against. It rounds
-//! what it stores and works out each pair in the chosen precision, but always sums in double.
+//! what it stores and works out each pair in the chosen precision, but sums in no less than double.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use anyhow::Result;
-use num_traits::{AsPrimitive, Float};
+use num_traits::AsPrimitive;
 use rayon::prelude::*;
 
-use super::integrator::{Engine, Hermite, Leapfrog, Physics, Precision, Scheme};
+use super::conserved::{Sums, Totals};
+use super::integrator::{Engine, Hermite, Integrator, Leapfrog, Physics, Precision, Scheme};
 use super::levels::{BlockStep, Population, census};
-use super::state::{Real4, State, add_scaled};
+use super::number::{Number, Quad, add_scaled};
+use super::state::{Real4, State};
+use super::variant::Width;
 
-/// The field at body `i` and, if asked for, its jerk.
-pub fn force<Low, const JERK: bool>(
-    bodies: &[Real4],
-    velocities: &[Real4],
+/// The field at body `i` and, if asked for, its jerk. A pair is worked out in `Low`.
+pub fn force<T, Low, const JERK: bool>(
+    bodies: &[[T; 4]],
+    velocities: &[[T; 4]],
     i: usize,
     softening: f64,
-) -> [Real4; 2]
+) -> [[T; 4]; 2]
 where
-    Low: Float + Into<f64> + 'static,
-    f64: AsPrimitive<Low>,
+    T: Number + AsPrimitive<Low>,
+    Low: Number + Into<T>,
 {
-    let (x, v, softening_squared) = (bodies[i], velocities[i], (softening * softening).as_());
-    let (mut field, mut jerk) = ([0.0; 4], [0.0; 4]);
+    let (x, v) = (bodies[i], velocities[i]);
+    let softening_squared = (T::of(softening) * T::of(softening)).as_();
+    let (one, minus_three) = (Low::of(1.0), Low::of(-3.0));
+    let [mut field, mut jerk] = [[T::of(0.0); 4]; 2];
     for j in 0..bodies.len() {
         if j == i {
             continue;
@@ -34,127 +39,187 @@ where
             (y[1] - x[1]).as_(),
             (y[2] - x[2]).as_(),
         );
-        let inverse2 = Low::one() / (softening_squared + dx * dx + dy * dy + dz * dz);
+        let inverse2 = one / (softening_squared + dx * dx + dy * dy + dz * dz);
         let depth = y[3].as_() * inverse2.sqrt();
         let strength = depth * inverse2;
-        field[0] += (strength * dx).into();
-        field[1] += (strength * dy).into();
-        field[2] += (strength * dz).into();
-        field[3] -= depth.into();
+        field[0] = field[0] + (strength * dx).into();
+        field[1] = field[1] + (strength * dy).into();
+        field[2] = field[2] + (strength * dz).into();
+        field[3] = field[3] - depth.into();
         if JERK {
             let (ux, uy, uz) = (
                 (w[0] - v[0]).as_(),
                 (w[1] - v[1]).as_(),
                 (w[2] - v[2]).as_(),
             );
-            let closing = (-3.0).as_() * (dx * ux + dy * uy + dz * uz) * inverse2;
-            jerk[0] += (strength * (ux + closing * dx)).into();
-            jerk[1] += (strength * (uy + closing * dy)).into();
-            jerk[2] += (strength * (uz + closing * dz)).into();
+            let closing = minus_three * (dx * ux + dy * uy + dz * uz) * inverse2;
+            jerk[0] = jerk[0] + (strength * (ux + closing * dx)).into();
+            jerk[1] = jerk[1] + (strength * (uy + closing * dy)).into();
+            jerk[2] = jerk[2] + (strength * (uz + closing * dz)).into();
         }
     }
     [field, jerk]
 }
 
-/// Body `i` and its velocity after `dt`, by their Taylor series.
-pub fn predict(state: &State, i: usize, dt: f64) -> [Real4; 2] {
-    let (v, a, j) = (state.velocities[i], state.field[i], state.jerks[i]);
-    let body = add_scaled(
-        state.bodies[i],
-        add_scaled(v, add_scaled(a, j, dt / 3.0), dt / 2.0),
-        dt,
-    );
-    [body, add_scaled(v, add_scaled(a, j, dt / 2.0), dt)]
+/// A body's position, velocity, acceleration and jerk.
+pub type Motion<T> = [[T; 4]; 4];
+
+/// A body and its velocity after `dt`, by their Taylor series.
+pub fn predict<T: Number>([x, v, a, j]: Motion<T>, dt: T) -> [[T; 4]; 2] {
+    let (half, third) = (dt / T::of(2.0), dt / T::of(3.0));
+    let body = add_scaled(x, add_scaled(v, add_scaled(a, j, third), half), dt);
+    [body, add_scaled(v, add_scaled(a, j, half), dt)]
 }
 
-/// Body `i` and its velocity after `dt`, given its acceleration and jerk at that time.
-pub fn correct(state: &State, i: usize, dt: f64, [a1, j1]: [Real4; 2]) -> [Real4; 2] {
+/// A body and its velocity after `dt`, given its acceleration and jerk at that time.
+pub fn correct<T: Number>(
+    [x0, v0, a0, j0]: Motion<T>,
+    dt: T,
+    [a1, j1]: [[T; 4]; 2],
+) -> [[T; 4]; 2] {
     // Adds the integral of a rate, from its value and its slope at both ends of the step.
-    let integrate = |start, [rate0, slope0]: [Real4; 2], [rate1, slope1]: [Real4; 2]| {
+    let integrate = |start, [rate0, slope0]: [[T; 4]; 2], [rate1, slope1]: [[T; 4]; 2]| {
         let twice_mean = add_scaled(
-            add_scaled(rate0, rate1, 1.0),
-            add_scaled(slope0, slope1, -1.0),
-            dt / 6.0,
+            add_scaled(rate0, rate1, T::of(1.0)),
+            add_scaled(slope0, slope1, T::of(-1.0)),
+            dt / T::of(6.0),
         );
-        add_scaled(start, twice_mean, dt / 2.0)
+        add_scaled(start, twice_mean, dt / T::of(2.0))
     };
-    let (v0, a0, j0) = (state.velocities[i], state.field[i], state.jerks[i]);
     let v1 = integrate(v0, [a0, j0], [a1, j1]);
-    [integrate(state.bodies[i], [v0, a0], [v1, a1]), v1]
+    [integrate(x0, [v0, a0], [v1, a1]), v1]
 }
+
+/// An integrator that holds a copy of `start` in the host's memory.
+pub fn load(start: &State, scheme: Scheme, physics: Physics, width: Width) -> Integrator<'static> {
+    match width {
+        Width::Single | Width::Mixed => Cpu::<f64>::load::<f32>(start, scheme, physics),
+        Width::Double => Cpu::<f64>::load::<f64>(start, scheme, physics),
+        Width::Quad => Cpu::<Quad>::load::<Quad>(start, scheme, physics),
+    }
+}
+
+/// A [`State`] in the engine's own numbers.
+struct Arrays<T> {
+    bodies: Vec<[T; 4]>,
+    velocities: Vec<[T; 4]>,
+    field: Vec<[T; 4]>,
+    jerks: Vec<[T; 4]>,
+}
+
+impl<T: Number> Arrays<T> {
+    fn new(state: &State, precision: Precision) -> Self {
+        let stored = |rows: &[Real4]| {
+            let rows = rows.iter().map(|&row| precision.round(row).map(T::of));
+            rows.collect()
+        };
+        Self {
+            bodies: stored(&state.bodies),
+            velocities: stored(&state.velocities),
+            field: stored(&state.field),
+            jerks: stored(&state.jerks),
+        }
+    }
+
+    fn motion(&self, i: usize) -> Motion<T> {
+        [
+            self.bodies[i],
+            self.velocities[i],
+            self.field[i],
+            self.jerks[i],
+        ]
+    }
+
+    fn sums(&self) -> Sums<T> {
+        Sums::of(&self.bodies, &self.velocities, &self.field)
+    }
+}
+
+/// One instance of [`force`].
+type Force<T> = fn(&[[T; 4]], &[[T; 4]], usize, f64) -> [[T; 4]; 2];
 
 /// The bodies in the host's memory.
-pub struct Cpu {
-    state: RefCell<State>,
+struct Cpu<T> {
+    arrays: RefCell<Arrays<T>>,
     levels: RefCell<Vec<i32>>,
+    /// The conserved quantities at the first evaluation.
+    first: OnceCell<Sums<T>>,
+    force: Force<T>,
     scheme: Scheme,
     physics: Physics,
 }
 
-impl Cpu {
-    /// Takes a copy of `start`.
-    pub fn new(start: &State, scheme: Scheme, physics: Physics) -> Self {
-        let rounded = |rows: &[Real4]| {
-            rows.iter()
-                .map(|&row| physics.precision.round(row))
-                .collect()
+impl<T: Number> Cpu<T> {
+    /// Whether `T` has digits that a [`State`] cannot hold. Such arithmetic is done in software.
+    const IS_WIDE: bool = T::EPSILON < f64::EPSILON;
+    /// Handing work to another thread costs about as much as this many pairs.
+    const WORTH_SHARING: usize = if Self::IS_WIDE { 100 } else { 20_000 };
+
+    fn load<Low>(start: &State, scheme: Scheme, physics: Physics) -> Integrator<'static>
+    where
+        T: AsPrimitive<Low>,
+        Low: Number + Into<T>,
+    {
+        let engine = |force: Force<T>| {
+            Box::new(Self {
+                arrays: Arrays::new(start, physics.precision).into(),
+                levels: RefCell::default(),
+                first: OnceCell::new(),
+                force,
+                scheme,
+                physics,
+            })
         };
-        let state = State {
-            bodies: rounded(&start.bodies),
-            velocities: rounded(&start.velocities),
-            ..State::default()
-        };
-        Self {
-            state: state.into(),
-            levels: RefCell::default(),
-            scheme,
-            physics,
+        match scheme {
+            Scheme::Leapfrog => Integrator::Leapfrog(engine(force::<T, Low, false>)),
+            Scheme::Hermite => Integrator::Hermite(engine(force::<T, Low, true>), None),
+        }
+    }
+
+    /// A row as it is stored.
+    fn round(&self, row: [T; 4]) -> [T; 4] {
+        match self.physics.precision {
+            Precision::Single => Precision::Single.round(row.map(T::to_f64)).map(T::of),
+            Precision::Mixed | Precision::Double => row,
         }
     }
 
     /// The field and the jerk at each of the `targets`.
-    fn forces(&self, bodies: &[Real4], velocities: &[Real4], targets: &[usize]) -> Vec<[Real4; 2]> {
-        let Physics {
-            precision,
-            softening,
-            ..
-        } = self.physics;
-        let sum = match (precision, self.scheme) {
-            (Precision::Double, Scheme::Leapfrog) => force::<f64, false>,
-            (Precision::Double, Scheme::Hermite) => force::<f64, true>,
-            (_, Scheme::Leapfrog) => force::<f32, false>,
-            (_, Scheme::Hermite) => force::<f32, true>,
-        };
-        // Handing work to another thread costs about as much as this many pairs.
-        let worth_sharing = 20_000_usize.div_ceil(bodies.len());
-        let each = |&i| sum(bodies, velocities, i, softening).map(|row| precision.round(row));
-        targets
-            .par_iter()
-            .with_min_len(worth_sharing)
-            .map(each)
-            .collect()
+    fn forces(
+        &self,
+        bodies: &[[T; 4]],
+        velocities: &[[T; 4]],
+        targets: &[usize],
+    ) -> Vec<[[T; 4]; 2]> {
+        let (force, softening) = (self.force, self.physics.softening);
+        let mut forces: Vec<_> = (targets.par_iter())
+            .with_min_len(Self::WORTH_SHARING.div_ceil(bodies.len()))
+            .map(|&i| force(bodies, velocities, i, softening))
+            .collect();
+        for row in forces.as_flattened_mut() {
+            *row = self.round(*row);
+        }
+        forces
     }
 
     /// Changes `values` at the rate `rates`.
-    fn change(&self, values: &mut [Real4], rates: &[Real4], dt: f64) {
+    fn change(&self, values: &mut [[T; 4]], rates: &[[T; 4]], dt: T) {
         for (value, &rate) in values.iter_mut().zip(rates) {
-            *value = self.physics.precision.round(add_scaled(*value, rate, dt));
+            *value = self.round(add_scaled(*value, rate, dt));
         }
     }
 }
 
-impl Engine for Cpu {
+impl<T: Number> Engine for Cpu<T> {
     fn evaluate(&self) -> Result<()> {
-        let state = &mut *self.state.borrow_mut();
-        let forces = self.forces(
-            &state.bodies,
-            &state.velocities,
-            &Vec::from_iter(0..state.bodies.len()),
-        );
-        state.field = forces.iter().map(|[field, _]| *field).collect();
+        let arrays = &mut *self.arrays.borrow_mut();
+        let everyone = Vec::from_iter(0..arrays.bodies.len());
+        let forces = self.forces(&arrays.bodies, &arrays.velocities, &everyone);
+        arrays.field = forces.iter().map(|[field, _]| *field).collect();
         if self.scheme == Scheme::Hermite {
-            state.jerks = forces.iter().map(|[_, jerk]| *jerk).collect();
+            arrays.jerks = forces.iter().map(|[_, jerk]| *jerk).collect();
         }
+        self.first.get_or_init(|| arrays.sums());
         Ok(())
     }
 
@@ -163,39 +228,58 @@ impl Engine for Cpu {
     }
 
     fn state(&self) -> Result<State> {
-        Ok(self.state.borrow().clone())
+        let arrays = self.arrays.borrow();
+        let rounded = |rows: &[[T; 4]]| rows.iter().map(|row| row.map(T::to_f64)).collect();
+        Ok(State {
+            bodies: rounded(&arrays.bodies),
+            velocities: rounded(&arrays.velocities),
+            field: rounded(&arrays.field),
+            jerks: rounded(&arrays.jerks),
+        })
+    }
+
+    fn finer_errors(&self) -> Option<Totals> {
+        let first = self.first.get().filter(|_| Self::IS_WIDE)?;
+        Some(self.arrays.borrow().sums().errors_since(first))
     }
 }
 
-impl Leapfrog for Cpu {
+impl<T: Number> Leapfrog for Cpu<T> {
     fn kick(&self, dt: f64) -> Result<()> {
-        let state = &mut *self.state.borrow_mut();
-        self.change(&mut state.velocities, &state.field, dt);
+        let arrays = &mut *self.arrays.borrow_mut();
+        self.change(&mut arrays.velocities, &arrays.field, T::of(dt));
         Ok(())
     }
 
     fn drift(&self, dt: f64) -> Result<()> {
-        let state = &mut *self.state.borrow_mut();
-        self.change(&mut state.bodies, &state.velocities, dt);
+        let arrays = &mut *self.arrays.borrow_mut();
+        self.change(&mut arrays.bodies, &arrays.velocities, T::of(dt));
         Ok(())
     }
 }
 
-impl Hermite for Cpu {
+impl<T: Number> Hermite for Cpu<T> {
     fn begin(&self, state: &State, levels: &[i32]) -> Result<()> {
-        self.state.replace(state.clone());
+        // Taking its own state back would cost a wide engine its further digits.
+        if *state != self.state()? {
+            (self.arrays).replace(Arrays::new(state, self.physics.precision));
+        }
         self.levels.replace(levels.to_vec());
         Ok(())
     }
 
     fn block_step(&self, step: &BlockStep) -> Result<Population> {
-        let (state, levels) = (
-            &mut *self.state.borrow_mut(),
+        let (arrays, levels) = (
+            &mut *self.arrays.borrow_mut(),
             &mut *self.levels.borrow_mut(),
         );
-        let rounded = |rows: [Real4; 2]| rows.map(|row| self.physics.precision.round(row));
+        // The noise was worked out for the doubles of a `State`.
+        let noise = step.noise * (T::EPSILON / f64::EPSILON);
+        let step = BlockStep { noise, ..*step };
+        let elapsed = |level| step.elapsed_in::<T>(level);
+        let rounded = |rows: [[T; 4]; 2]| rows.map(|row| self.round(row));
         let predicted =
-            (0..levels.len()).map(|i| rounded(predict(state, i, step.elapsed(levels[i]))));
+            (0..levels.len()).map(|i| rounded(predict(arrays.motion(i), elapsed(levels[i]))));
         let (bodies, velocities): (Vec<_>, Vec<_>) =
             predicted.map(|[body, velocity]| (body, velocity)).unzip();
         let active: Vec<usize> = (0..levels.len())
@@ -205,10 +289,10 @@ impl Hermite for Cpu {
             .iter()
             .zip(self.forces(&bodies, &velocities, &active))
         {
-            [state.bodies[i], state.velocities[i]] =
-                rounded(correct(state, i, step.elapsed(levels[i]), forces));
-            levels[i] = step.next_level(levels[i], [state.field[i], state.jerks[i]], forces);
-            [state.field[i], state.jerks[i]] = forces;
+            [arrays.bodies[i], arrays.velocities[i]] =
+                rounded(correct(arrays.motion(i), elapsed(levels[i]), forces));
+            levels[i] = step.next_level_in(levels[i], [arrays.field[i], arrays.jerks[i]], forces);
+            [arrays.field[i], arrays.jerks[i]] = forces;
         }
         Ok(census(levels))
     }

@@ -2,12 +2,15 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
 
-use super::levels::{self, BlockStep, Population, census, step_ticks};
+use super::conserved::Totals;
+use super::levels::{self, BlockStep, Pace, Population, census, step_ticks};
 use super::state::{Real4, State};
 
 /// How the bodies are moved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Scheme {
     /// Second order, one step for all bodies
     Leapfrog,
@@ -112,6 +115,10 @@ pub trait Engine {
     fn wait(&self) -> Result<()>;
     /// The bodies and their forces, after [`Engine::evaluate`].
     fn state(&self) -> Result<State>;
+    /// The errors since the first evaluation, if the engine has more digits than its state shows.
+    fn finer_errors(&self) -> Option<Totals> {
+        None
+    }
 }
 
 /// An engine that can take the parts of a leapfrog step.
@@ -199,10 +206,12 @@ impl Integrator<'_> {
                     }
                 };
                 block.noise = *noise;
+                let mut pace = Pace::new(step);
                 while block.now < step_ticks(0) {
                     block = block.next(population)?;
                     *population = engine.block_step(&block)?;
                     took(block.now as f64 / step_ticks(0) as f64, Some(block.count));
+                    pace.count(&block)?;
                 }
                 // The last forces were those at the predicted positions, not the corrected ones.
                 engine.evaluate()

@@ -4,7 +4,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::state::{Real4, State, add_scaled, length};
+use super::number::{Number, add_scaled};
+use super::state::{Real4, State, length};
 
 /// The level whose step is one tick. `DEEPEST` in the kernel file is the same.
 pub const DEEPEST: i32 = 40;
@@ -29,6 +30,47 @@ pub fn census(levels: &[i32]) -> Population {
 /// The size of the rounding errors in the accelerations of `state`, if each pair is good to `epsilon`.
 pub fn noise(state: &State, epsilon: f64) -> f64 {
     8.0 * epsilon * state.field.iter().map(|&a| length(a)).sum::<f64>() / state.field.len() as f64
+}
+
+/// The most steps from one snapshot to the next.
+const MAX_STEPS: i64 = 100_000_000;
+
+/// Notices when block steps have become so short that the span would not end.
+pub(super) struct Pace {
+    /// The steps that are judged together. One close pass takes far fewer, whatever eta.
+    window: i64,
+    steps: i64,
+    /// When the window began, in ticks.
+    began: i64,
+}
+
+impl Pace {
+    /// The pace at the beginning of a span.
+    pub fn new(eta: f64) -> Self {
+        Self {
+            window: (500.0 / eta) as i64,
+            steps: 0,
+            began: 0,
+        }
+    }
+
+    /// Counts a step, and refuses to go on after a window of very short ones.
+    pub fn count(&mut self, step: &BlockStep) -> Result<()> {
+        self.steps += 1;
+        if self.steps < self.window {
+            return Ok(());
+        }
+        let mean = (step.now - self.began) / self.steps;
+        ensure!(
+            mean >= step_ticks(0) / MAX_STEPS,
+            "two bodies are so close that the last {} steps were only {:.0e} long on average, and the next \
+             snapshot is out of reach. Raise --softening; or --precision, since rounding can trap a close pair",
+            self.steps,
+            mean as f64 * step.tick
+        );
+        (self.steps, self.began) = (0, step.now);
+        Ok(())
+    }
 }
 
 /// One moment at which some bodies finish a step.
@@ -77,7 +119,12 @@ impl BlockStep {
 
     /// The time since the last step of a body on `level` ended.
     pub fn elapsed(&self, level: i32) -> f64 {
-        ((self.now - 1) % step_ticks(level) + 1) as f64 * self.tick
+        self.elapsed_in(level)
+    }
+
+    /// The same in numbers of any width.
+    pub(super) fn elapsed_in<T: Number>(&self, level: i32) -> T {
+        T::of(((self.now - 1) % step_ticks(level) + 1) as f64) * T::of(self.tick)
     }
 
     /// Whether the bodies on `level` finish a step now.
@@ -86,15 +133,28 @@ impl BlockStep {
     }
 
     /// Aarseth's rule, from the acceleration and jerk at both ends of the step just taken.
-    pub fn next_level(&self, level: i32, [a0, j0]: [Real4; 2], [a1, j1]: [Real4; 2]) -> i32 {
+    pub fn next_level(&self, level: i32, before: [Real4; 2], after: [Real4; 2]) -> i32 {
+        self.next_level_in::<f64>(level, before, after)
+    }
+
+    /// The same in numbers of any width. Its differences cancel most of their digits.
+    pub(super) fn next_level_in<T: Number>(
+        &self,
+        level: i32,
+        [a0, j0]: [[T; 4]; 2],
+        [a1, j1]: [[T; 4]; 2],
+    ) -> i32 {
         let dt = self.elapsed(level);
-        let change = add_scaled(a1, a0, -1.0);
-        let beyond_noise = |sum: Real4, changes: f64| {
-            (length(add_scaled(sum, change, -changes / dt)) - changes * self.noise / dt).max(0.0)
+        let size = |row: [T; 4]| length(row.map(T::to_f64));
+        let change = add_scaled(a1, a0, T::of(-1.0));
+        let beyond_noise = |jerks: f64, changes: f64| {
+            let sum = add_scaled(j0, j1, T::of(jerks));
+            let rest = add_scaled(sum, change, T::of(-changes) / self.elapsed_in(level));
+            (size(rest) - changes * self.noise / dt).max(0.0)
         };
-        let snap = 2.0 * beyond_noise(add_scaled(j0, j1, 2.0), 3.0) / dt;
-        let crackle = 6.0 * beyond_noise(add_scaled(j0, j1, 1.0), 2.0) / (dt * dt);
-        let (a, jerk) = (length(a1), length(j1));
+        let snap = 2.0 * beyond_noise(2.0, 3.0) / dt;
+        let crackle = 6.0 * beyond_noise(1.0, 2.0) / (dt * dt);
+        let (a, jerk) = (size(a1), size(j1));
         let wanted = self.eta * ((a * snap + jerk * jerk) / (jerk * crackle + snap * snap)).sqrt();
         if wanted < dt {
             return self.level_for(wanted, DEEPEST);

@@ -11,16 +11,19 @@ use warpbook_course::{
 use warpbook_device::{Compiler, Device, DeviceId};
 
 use super::arrays::{Memory, Real, defines};
-use super::cpu::Cpu;
+use super::cpu;
+use super::given::Given;
 use super::hermite::DeviceHermite;
 use super::integrator::{Integrator, Physics, Precision, Scheme};
 use super::leapfrog::{DeviceLeapfrog, own_force};
+use super::memory::ensure_room;
+use super::output::tell;
 use super::state::{SIMULATOR_BODIES, State};
-use super::variant::{CPU, Variant};
+use super::variant::{CPU, Variant, Width};
 use crate::nbody::{CHAPTER, Force};
 
-/// The number of bodies if none is given.
-const DEFAULT_NUM: usize = 1031;
+/// What a run keeps of a body on the host, with the copies that a snapshot takes, and some to spare.
+const BYTES_A_BODY: u64 = 640;
 
 /// Which kernels run, and where.
 #[derive(Args, Debug)]
@@ -58,7 +61,7 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     /// Opens the device that `variants` are to run on.
-    pub fn open(hardware: &'a Hardware, variants: &[Variant]) -> Result<Self> {
+    pub fn open(hardware: &'a Hardware, variants: &[Variant], given: &Given) -> Result<Self> {
         let staged = variants
             .iter()
             .filter(|variant| variant.stage != CPU)
@@ -68,6 +71,7 @@ impl<'a> Machine<'a> {
             "--kernel needs exactly one --stage with a kernel, to say what the file is for"
         );
         let ids = if staged == 0 {
+            given.ignore(&["memory"], "the stage cpu has no device");
             vec![DeviceId::Simulator]
         } else {
             hardware.device.resolve()
@@ -90,15 +94,21 @@ impl<'a> Machine<'a> {
         variant.stage != CPU && self.device.properties().is_simulator()
     }
 
-    /// The number of bodies that was `given`, or else the default, which is `few` on the simulator.
-    pub fn num(&self, variant: Variant, given: Option<usize>, few: usize) -> usize {
-        if given.is_none() && self.simulates(variant) {
-            eprintln!(
-                "The simulator gets a smaller run: {few} bodies, not {DEFAULT_NUM}. --num sets that, and --stage cpu is faster."
-            );
-            return few;
-        }
-        given.unwrap_or(DEFAULT_NUM)
+    /// Refuses a run of more bodies than this variant can take, before any is made or read.
+    pub fn admit(&self, variant: Variant, num: usize) -> Result<()> {
+        ensure!(
+            num <= SIMULATOR_BODIES || !self.simulates(variant),
+            "{num} bodies are too many for the simulator: its limit is {SIMULATOR_BODIES}, and --stage cpu takes more"
+        );
+        let copies = if variant.precision == Width::Quad {
+            2
+        } else {
+            1
+        };
+        ensure_room(
+            copies * BYTES_A_BODY * num as u64,
+            &format!("a run of {num} bodies"),
+        )
     }
 
     /// The name of what runs this variant.
@@ -112,7 +122,11 @@ impl<'a> Machine<'a> {
 
     /// Checks and loads the kernels of `variant`.
     pub fn program(&self, variant: Variant, physics: Physics) -> Result<Program> {
-        let Variant { stage, scheme, .. } = variant;
+        let Variant {
+            stage,
+            scheme,
+            precision,
+        } = variant;
         let name = if stage == scheme.name() {
             stage.to_owned()
         } else {
@@ -144,10 +158,10 @@ impl<'a> Machine<'a> {
                         },
                     )
                     .unwrap_or(mover);
-                eprintln!(
+                tell(format!(
                     "You have not written `leapfrog` yet, so kick and drift come from {}.",
                     mover.source.file
-                );
+                ));
             }
             Parts::Plain {
                 stage,
@@ -160,6 +174,7 @@ impl<'a> Machine<'a> {
         Ok(Program {
             name,
             scheme,
+            precision,
             physics,
             memory,
             parts,
@@ -218,6 +233,8 @@ pub struct Program {
     pub name: String,
     /// The scheme.
     pub scheme: Scheme,
+    /// The width of its numbers.
+    pub precision: Width,
     /// The law of the force.
     pub physics: Physics,
     memory: Memory,
@@ -240,21 +257,8 @@ impl Program {
     /// An integrator that holds these bodies.
     pub fn load(&self, start: &State) -> Result<Integrator<'_>> {
         let n = start.bodies.len();
-        if let Parts::Whole(run) | Parts::Plain { force: run, .. } = &self.parts {
-            ensure!(
-                n <= SIMULATOR_BODIES || !run.properties().is_simulator(),
-                "{n} bodies are too many for the simulator: its limit is {SIMULATOR_BODIES}, and --stage cpu has none"
-            );
-        }
         match &self.parts {
-            Parts::Cpu => {
-                let engine = Box::new(Cpu::new(start, self.scheme, self.physics));
-                Ok(if self.scheme == Scheme::Leapfrog {
-                    Integrator::Leapfrog(engine)
-                } else {
-                    Integrator::Hermite(engine, None)
-                })
-            }
+            Parts::Cpu => Ok(cpu::load(start, self.scheme, self.physics, self.precision)),
             Parts::Whole(run) if self.physics.precision == Precision::Single => {
                 self.whole::<f32>(run, start)
             }

@@ -7,11 +7,15 @@ mod chart;
 pub mod conserved;
 mod convergence;
 mod cpu;
+mod given;
+mod hdf5;
 mod hermite;
 pub mod integrator;
 mod leapfrog;
 pub mod levels;
 mod machine;
+mod memory;
+mod number;
 mod options;
 mod output;
 mod pictures;
@@ -22,6 +26,7 @@ mod simulate;
 pub mod snapshot;
 mod stages;
 pub mod state;
+mod study;
 mod variant;
 
 use std::process::ExitCode;
@@ -61,7 +66,7 @@ impl Command {
         };
         match outcome {
             Err(error) if error.is::<machine::Unfit>() => {
-                anstream::eprintln!("{error}");
+                output::tell(error);
                 Ok(ExitCode::FAILURE)
             }
             outcome => outcome.map(|()| ExitCode::SUCCESS),

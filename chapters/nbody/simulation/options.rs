@@ -6,9 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::integrator::{Physics, Precision, Scheme};
+use super::integrator::{Physics, Scheme};
 use super::snapshot::Snapshot;
 use super::state::{MAX_BODIES, MAX_SCALE, State};
+use super::variant::Width;
+
+/// The bodies of a sphere are closest, and its steps hardest, when they are few and heavy. A run that
+/// gets few because its engine is slow gets this softening with them, unless another is given.
+pub const SOFTENING_FOR_FEW: f64 = 1.0 / 16.0;
 
 /// The bodies to begin with, and the law of their force.
 #[derive(Args, Clone, Debug)]
@@ -47,9 +52,9 @@ impl Model {
     }
 
     /// The law of the force.
-    pub fn physics(&self, precision: Precision, potential: bool) -> Physics {
+    pub fn physics(&self, precision: Width, potential: bool) -> Physics {
         Physics {
-            precision,
+            precision: precision.stored(),
             softening: self.softening,
             potential,
         }

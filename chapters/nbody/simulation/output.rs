@@ -1,7 +1,8 @@
 //! The files of a run: their names, and writing them so that none is ever half there or lost.
 
+use std::fmt::Display;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -102,11 +103,16 @@ pub fn write_whole(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
         .try_for_each(|(path, bytes)| write_atomically(path, bytes))
 }
 
+/// Writes a line on standard error. A run is worth more than its remarks, so failing to is no error.
+pub fn tell(line: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
 /// Makes Ctrl-C end the program between files, with `advice` as its last words.
 pub fn stop_cleanly(advice: String) -> Result<()> {
     Ok(ctrlc::set_handler(move || {
         let _writing = WRITING.lock();
-        eprintln!("\nStopped. {advice}");
+        tell(format!("\nStopped. {advice}"));
         std::process::exit(130);
     })?)
 }

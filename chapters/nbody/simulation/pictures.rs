@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::animation::Animation;
 use super::chart::{Chart, Series};
-use super::conserved::{Ledger, MOMENTA};
+use super::conserved::{Ledger, MOMENTA, Totals};
 use super::output::{Output, write_whole};
 use super::snapshot::Snapshot;
 
@@ -22,6 +22,13 @@ pub const PICTURES: [&str; 5] = [
 /// A longer run is animated from every second snapshot, or every third, and so on.
 const MAX_FRAMES: usize = 400;
 
+/// What the charts show of one snapshot.
+struct Moment {
+    time: f64,
+    ledger: Ledger,
+    error: Totals,
+}
+
 /// Draws all the pictures that the snapshots allow, and returns their paths.
 pub fn draw(output: &Output) -> Result<Vec<PathBuf>> {
     let snapshots = output.snapshots()?;
@@ -33,17 +40,21 @@ pub fn draw(output: &Output) -> Result<Vec<PathBuf>> {
     let mut animation = Animation::new(&Snapshot::read(&snapshots[0].1)?.state.bodies)?;
     let mut history = Vec::new();
     for (k, (_, path)) in snapshots.iter().enumerate() {
-        let snapshot = Snapshot::read(path)?;
+        let (snapshot, extras) = Snapshot::read_all(path, |_| Ok(()))?;
         if k % snapshots.len().div_ceil(MAX_FRAMES) == 0 {
             animation.add(snapshot.time, &snapshot.state.bodies)?;
         }
-        history.extend(snapshot.ledger.map(|ledger| (snapshot.time, ledger)));
+        history.extend(snapshot.ledger.map(|ledger| Moment {
+            time: snapshot.time,
+            ledger,
+            error: extras.error.unwrap_or(ledger.error()),
+        }));
     }
 
-    let line = |name: &str, value: &dyn Fn(&Ledger) -> Option<f64>| -> Series {
+    let line = |name: &str, value: &dyn Fn(&Moment) -> Option<f64>| -> Series {
         let points = history
             .iter()
-            .filter_map(|(time, ledger)| Some((*time, value(ledger)?)));
+            .filter_map(|moment| Some((moment.time, value(moment)?)));
         (
             name.into(),
             points.filter(|(_, value)| value.is_finite()).collect(),
@@ -51,18 +62,18 @@ pub fn draw(output: &Output) -> Result<Vec<PathBuf>> {
     };
     let components = |first: usize| {
         (first..first + 3)
-            .map(|k| line(MOMENTA[k], &|ledger| Some(ledger.error().momenta[k])))
+            .map(|k| line(MOMENTA[k], &|it| Some(it.error.momenta[k])))
             .collect()
     };
     let virial = vec![
-        line("measured", &Ledger::virial_ratio),
+        line("measured", &|it| it.ledger.virial_ratio()),
         line("equilibrium", &|_| Some(0.5)),
     ];
     let charts: [(_, _, Vec<Series>); 4] = [
         (
             "Energy error",
             "E(t) / E(0) - 1",
-            vec![line("E", &|ledger| ledger.error().energy)],
+            vec![line("E", &|it| it.error.energy)],
         ),
         ("Virial ratio", "-K / W", virial),
         ("Momentum error", "p(t) - p(0)", components(0)),

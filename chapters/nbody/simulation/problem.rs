@@ -258,7 +258,7 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
             return judge.forces(after, [&after.bodies, &after.velocities], all().collect());
         }
 
-        let taylor = |i| predict(before, i, step.elapsed(levels[i]));
+        let taylor = |i| predict(before.motion(i), step.elapsed(levels[i]));
         let cure = "the terms are v dt, a dt^2 / 2 and j dt^3 / 6, and the mass stays";
         judge.rows(
             "predicted_bodies",
@@ -279,8 +279,7 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
         )?;
         let corrected = |i: usize| match step.is_due(levels[i]) {
             true => correct(
-                before,
-                i,
+                before.motion(i),
                 step.elapsed(levels[i]),
                 [after.field[i], after.jerks[i]],
             ),
@@ -337,7 +336,7 @@ impl Judge {
             .map(|&i| {
                 (
                     i,
-                    force::<f64, true>(bodies, velocities, i, self.0.softening),
+                    force::<f64, f64, true>(bodies, velocities, i, self.0.softening),
                 )
             })
             .collect();

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use warpbook_course::present;
 
 use super::machine::Program;
-use super::output::write_whole;
+use super::output::{tell, write_whole};
 
 /// One result, with its columns in order.
 pub type Row = Map<String, Value>;
@@ -30,6 +30,7 @@ impl Work {
     /// The columns that every row of the log begins with.
     pub fn row(self, program: &Program) -> Row {
         let rate = self.pairs / self.seconds;
+        let [pair_bits, stored_bits] = program.precision.bits();
         row([
             ("exec", json!(program.name)),
             ("N", json!(self.num)),
@@ -38,8 +39,8 @@ impl Work {
             ("time_per_step[s]", json!(self.seconds / self.steps as f64)),
             ("interactions_per_sec", json!(rate)),
             ("Flop/s", json!(rate * program.scheme.flops())),
-            ("FP_L", json!(program.physics.precision.pair_bits())),
-            ("FP_M", json!(program.physics.precision.stored_bits())),
+            ("FP_L", json!(pair_bits)),
+            ("FP_M", json!(stored_bits)),
         ])
     }
 }
@@ -111,11 +112,11 @@ pub fn append(path: &Path, row: &Row) -> Result<()> {
                 .map(|k| path.with_extension(format!("{k}.csv")))
                 .find(|kept| !kept.exists())
                 .unwrap_or_default();
-            eprintln!(
+            tell(present::printable(&format!(
                 "{} has other columns, and is kept as {}.",
                 path.display(),
                 kept.display()
-            );
+            )));
             write_whole(&[(kept, std::mem::take(&mut log))])?;
         } else if !log.ends_with(b"\n") {
             log.push(b'\n');

@@ -6,9 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use super::conserved::Ledger;
+use super::conserved::{Ledger, Totals};
 use super::integrator::{Integrator, Scheme, steps_in};
 use super::machine::Program;
+use super::output::tell;
 use super::report::{Row, Work};
 use super::snapshot::Snapshot;
 
@@ -89,6 +90,10 @@ pub struct Simulation<'a> {
     pub latest: Snapshot,
     /// The books as of then.
     pub ledger: Ledger,
+    /// The errors then, which in 128 bits are finer than the books can show.
+    pub error: Totals,
+    /// The errors that an earlier run had left when this one began.
+    inherited: Totals,
 }
 
 impl<'a> Simulation<'a> {
@@ -105,10 +110,10 @@ impl<'a> Simulation<'a> {
                 {
                     (ledger.initial, ledger.worst) = (earlier.initial, earlier.worst);
                 }
-                Some((saved, found)) => eprintln!(
+                Some((saved, found)) => tell(format!(
                     "The snapshot's energy is {saved:.6}, but with --softening {} it is {found:.6}. Errors are counted from here.",
                     program.physics.softening
-                ),
+                )),
                 None => {}
             }
         }
@@ -121,16 +126,18 @@ impl<'a> Simulation<'a> {
                 ..start
             },
             ledger,
+            error: ledger.error(),
+            inherited: ledger.error(),
         };
         run.ensure_finite()?;
         Ok(run)
     }
 
-    /// Runs to the end of `timeline`, and gives `save` each snapshot after the first.
+    /// Runs to the end of `timeline`, and calls `save` at each snapshot after the first.
     pub fn complete(
         &mut self,
         timeline: Timeline,
-        mut save: impl FnMut(&Snapshot) -> Result<()>,
+        mut save: impl FnMut(&Self) -> Result<()>,
     ) -> Result<Work> {
         let num = self.latest.state.bodies.len();
         let mut work = Work {
@@ -140,22 +147,24 @@ impl<'a> Simulation<'a> {
         let mut progress = Progress::new(&self.program.name, timeline)?;
         let began = Instant::now();
         for (span, end) in timeline.spans() {
+            let mut now = self.latest.time;
             let took = |done: f64, moved: Option<usize>| {
                 work.steps += 1;
                 work.pairs += moved.unwrap_or(num) as f64 * num as f64;
-                progress.show(end - span * (1.0 - done));
+                now = end - span * (1.0 - done);
+                progress.show(now);
             };
             let advanced =
                 self.integrator
                     .advance(span, timeline.step, self.program.physics.precision, took);
-            advanced.with_context(|| {
-                format!("the run cannot get from t = {} to {end}", self.latest.time)
-            })?;
+            advanced.with_context(|| format!("the run cannot get past t = {now:.6}"))?;
             (self.latest.time, self.latest.state) = (end, self.integrator.engine().state()?);
             self.ensure_finite()?;
-            self.ledger.record(&self.latest.state);
+            let finer = self.integrator.engine().finer_errors();
+            let finer = finer.map(|since| self.inherited.merge(since, |a, b| a + b));
+            self.error = self.ledger.enter(&self.latest.state, finer);
             self.latest.ledger = Some(self.ledger);
-            save(&self.latest)?;
+            save(self)?;
         }
         Ok(Work {
             seconds: began.elapsed().as_secs_f64(),
@@ -167,10 +176,7 @@ impl<'a> Simulation<'a> {
     pub fn row(&self, timeline: Timeline, work: Work) -> Row {
         let mut row = work.row(self.program);
         row.insert(self.program.scheme.step_name().into(), json!(timeline.step));
-        row.insert(
-            "energy_error_final".into(),
-            json!(self.ledger.error().energy),
-        );
+        row.insert("energy_error_final".into(), json!(self.error.energy));
         row.insert("energy_error_worst".into(), json!(self.ledger.worst.energy));
         row
     }
@@ -222,7 +228,7 @@ impl Progress {
         self.bar
             .set_position(((time - start) / (finish - start) * Self::PARTS as f64) as u64);
         if self.bar.is_hidden() {
-            eprintln!("{}: {}", self.bar.prefix(), self.bar.message());
+            tell(format!("{}: {}", self.bar.prefix(), self.bar.message()));
         }
     }
 }

@@ -1,14 +1,18 @@
 //! Snapshots: an HDF5 file in the layout of Miki's N-body code, and the XDMF file that describes it.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use hdf5_pure::{AttrValue, File, FileBuilder, GroupBuilder};
 
 use super::conserved::{Ledger, MOMENTA, Totals};
+use super::hdf5::{self, Array};
 use super::integrator::Precision;
-use super::state::{MAX_BODIES, Real4, State};
+use super::memory::ensure_room;
+use super::state::{MAX_BODIES, MAX_SCALE, Real4, State};
+
+/// The most memory that a body takes while it is read.
+const BYTES_A_BODY: u64 = 160;
 
 /// One moment of a run.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,44 +27,62 @@ pub struct Snapshot {
     pub ledger: Option<Ledger>,
 }
 
+/// What a file may hold besides its [`Snapshot`].
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extras {
+    /// The latest errors, which in 128 bits are finer than the ledger's own.
+    pub error: Option<Totals>,
+    /// The softening, if the run chose it and not the user, who could not then repeat it.
+    pub softening: Option<f64>,
+}
+
 impl Snapshot {
     /// Reads the snapshot at `path`.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(path).with_context(|| format!("cannot read the snapshot {}", path.display()))
+        Ok(Self::read_all(path, |_| Ok(()))?.0)
     }
 
-    fn parse(path: &Path) -> Result<Self> {
-        ensure!(path.metadata()?.is_file(), "it is not a file");
-        ensure!(hdf5_pure::is_hdf5(path)?, "it is not an HDF5 file");
-        let file = File::open_streaming(path).context("the HDF5 file is cut off or damaged")?;
-        let (length, promised) = (file.file_size(), file.superblock().eof_address);
-        ensure!(
-            length >= promised,
-            "it is cut off, after {length} of its {promised} bytes"
-        );
-        let dataset = |name: &str| {
-            let found = file.dataset(&format!("particle/{name}"));
-            found.with_context(|| {
+    /// Reads all that the file holds, once `admit` has accepted its number of bodies.
+    pub(super) fn read_all(
+        path: &Path,
+        admit: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<(Self, Extras)> {
+        Self::parse(path, admit)
+            .with_context(|| format!("cannot read the snapshot {}", path.display()))
+    }
+
+    fn parse(path: &Path, admit: impl FnOnce(usize) -> Result<()>) -> Result<(Self, Extras)> {
+        let file = hdf5::open(path)?;
+        let array = |name: &str| {
+            Array::find(&file, &format!("particle/{name}"))?.with_context(|| {
                 format!(
-                    "it has no readable particle/{name}, so it is damaged or not an N-body snapshot"
+                    "it has no particle/{name} of its own: either it is not an N-body snapshot, \
+                     or that is a soft or external link, which is not supported"
                 )
             })
         };
-        let num = dataset("pos")?.shape()?.first().copied().unwrap_or(0);
+        let positions = array("pos")?;
+        let num = positions.shape.first().copied().unwrap_or(0);
         ensure!(
             (1..=MAX_BODIES as u64).contains(&num),
             "it holds {num} bodies, and a run takes 1 to {MAX_BODIES}"
         );
+        // What was never written reads as 0, which can be the place of one body.
+        ensure!(
+            positions.written().is_none_or(|values| values >= num - 1),
+            "particle/pos has room for {num} bodies, but most of it was never written"
+        );
+        admit(num as usize)?;
+        ensure_room(BYTES_A_BODY * num, &format!("its {num} bodies"))?;
+
         let read = |name: &str, width: u64| {
-            let (data, wanted) = (dataset(name)?, [num, width]);
-            let shape = data.shape()?;
+            let (array, wanted) = (array(name)?, [num, width]);
             ensure!(
-                shape == wanted || (width == 1 && shape == [num]),
-                "particle/{name} has the shape {shape:?}, not {wanted:?}"
+                array.shape == wanted || (width == 1 && array.shape == [num]),
+                "particle/{name} has the shape {:?}, not {wanted:?}",
+                array.shape
             );
-            data.read_f64().with_context(|| {
-                format!("particle/{name} is cut off, damaged or not made of numbers")
-            })
+            array.read()
         };
         let (positions, masses) = (read("pos", 3)?, read("mass", 1)?);
         let state = State {
@@ -77,7 +99,9 @@ impl Snapshot {
         };
         state.validate()?;
 
-        let ids = dataset("ID").ok().map(|_| read("ID", 1)).transpose()?;
+        let ids = Array::find(&file, "particle/ID")?
+            .map(|_| read("ID", 1))
+            .transpose()?;
         let fits = |id: &f64| f64::from(*id as u32) == *id;
         ensure!(
             ids.iter().flatten().all(fits),
@@ -86,14 +110,18 @@ impl Snapshot {
         );
         let ids = ids.map(|ids| ids.into_iter().map(|id| id as u32).collect());
 
-        let time = number(&file.root().attrs()?, "time")
-            .context("it has no finite root attribute `time`")?;
-        Ok(Self {
-            time,
+        let snapshot = Self {
+            time: hdf5::root_number(&file, "time")?,
             state,
             ids,
             ledger: read_ledger(&file),
-        })
+        };
+        let extras = Extras {
+            error: read_totals(&file, "latest error", "E_tot"),
+            softening: (hdf5::root_number(&file, "default_softening").ok())
+                .filter(|length| (0.0..=MAX_SCALE).contains(length)),
+        };
+        Ok((snapshot, extras))
     }
 
     fn has_potential(&self) -> bool {
@@ -125,6 +153,11 @@ impl Snapshot {
 
     /// The bytes of the HDF5 file.
     pub fn hdf5(&self, precision: Precision) -> Result<Vec<u8>> {
+        self.hdf5_with(precision, Extras::default())
+    }
+
+    /// The same, with `extras` in it.
+    pub(super) fn hdf5_with(&self, precision: Precision, extras: Extras) -> Result<Vec<u8>> {
         let (num, single) = (self.state.bodies.len(), precision == Precision::Single);
         let hermite = !self.state.jerks.is_empty();
         let mut file = FileBuilder::new();
@@ -138,6 +171,9 @@ impl Snapshot {
                 double(self.time)
             },
         );
+        if let Some(softening) = extras.softening {
+            file.set_attr("default_softening", double(softening));
+        }
 
         let mut particle = file.create_group("particle");
         particle.set_attr("num", AttrValue::U32Array(vec![num as u32]));
@@ -173,7 +209,11 @@ impl Snapshot {
 
         if let Some(ledger) = &self.ledger {
             let mut conservative = file.create_group("conservative");
-            write_ledger(&mut conservative, ledger);
+            write_ledger(
+                &mut conservative,
+                ledger,
+                extras.error.unwrap_or(ledger.error()),
+            );
             file.add_group(conservative.finish());
         }
         Ok(file.finish()?)
@@ -228,17 +268,8 @@ fn double(value: f64) -> AttrValue {
     AttrValue::F64Array(vec![value])
 }
 
-fn number(attributes: &HashMap<String, AttrValue>, name: &str) -> Option<f64> {
-    let value = attributes.get(name)?;
-    value
-        .as_f64()
-        .or(value.as_i64().map(|whole| whole as f64))
-        .filter(|value| value.is_finite())
-}
-
-fn write_ledger(parent: &mut GroupBuilder, ledger: &Ledger) {
+fn write_ledger(parent: &mut GroupBuilder, ledger: &Ledger, error: Totals) {
     parent.set_attr("fp_h", AttrValue::U64Array(vec![8]));
-    let error = ledger.error();
     let now = vec![
         ("E_tot", ledger.current.energy),
         ("E_kin", Some(ledger.kinetic)),
@@ -269,30 +300,28 @@ fn write_ledger(parent: &mut GroupBuilder, ledger: &Ledger) {
     }
 }
 
+/// The numbers of these names in a group of the books.
+fn read_entries<const N: usize>(file: &File, group: &str, names: [&str; N]) -> [Option<f64>; N] {
+    let group = file.group(&format!("conservative/{group}"));
+    let attributes = group.and_then(|group| group.attrs()).unwrap_or_default();
+    names.map(|name| attributes.get(name).and_then(hdf5::number))
+}
+
+fn read_totals(file: &File, group: &str, energy: &str) -> Option<Totals> {
+    let momenta = read_entries(file, group, MOMENTA).into_iter().flatten();
+    Some(Totals {
+        energy: read_entries(file, group, [energy])[0],
+        momenta: Vec::from_iter(momenta).try_into().ok()?,
+    })
+}
+
 fn read_ledger(file: &File) -> Option<Ledger> {
-    let attributes = |group: &str| {
-        file.group(&format!("conservative/{group}"))
-            .ok()?
-            .attrs()
-            .ok()
-    };
-    let totals = |group: &str, energy: &str| {
-        let attributes = attributes(group)?;
-        let momenta: Vec<f64> = MOMENTA
-            .iter()
-            .filter_map(|name| number(&attributes, name))
-            .collect();
-        Some(Totals {
-            energy: number(&attributes, energy),
-            momenta: momenta.try_into().ok()?,
-        })
-    };
-    let mut initial = totals("initial", "inv_E_tot")?;
+    let mut initial = read_totals(file, "initial", "inv_E_tot")?;
     initial.energy = initial.energy.map(f64::recip);
     Some(Ledger {
-        kinetic: number(&attributes("current")?, "E_kin")?,
-        current: totals("current", "E_tot")?,
+        kinetic: read_entries(file, "current", ["E_kin"])[0]?,
+        current: read_totals(file, "current", "E_tot")?,
         initial,
-        worst: totals("worst error", "E_tot")?,
+        worst: read_totals(file, "worst error", "E_tot")?,
     })
 }

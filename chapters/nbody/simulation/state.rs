@@ -4,6 +4,8 @@ use anyhow::{Result, ensure};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use rand_distr::{StandardNormal, UnitBall};
 
+use super::number;
+
 /// x, y, z and a fourth number, laid out like the kernels' `real4`.
 pub type Real4 = [f64; 4];
 
@@ -72,6 +74,16 @@ impl State {
         Ok(())
     }
 
+    /// The position, velocity, acceleration and jerk of one body.
+    pub(super) fn motion(&self, i: usize) -> [Real4; 4] {
+        [
+            self.bodies[i],
+            self.velocities[i],
+            self.field[i],
+            self.jerks[i],
+        ]
+    }
+
     /// The row of a body that has a NaN or an infinity anywhere.
     pub fn broken_row(&self) -> Option<usize> {
         [&self.field, &self.jerks, &self.bodies, &self.velocities]
@@ -85,12 +97,7 @@ impl State {
 
 /// a + b * scale in x, y and z. The fourth number is a's.
 pub fn add_scaled(a: Real4, b: Real4, scale: f64) -> Real4 {
-    [
-        a[0] + b[0] * scale,
-        a[1] + b[1] * scale,
-        a[2] + b[2] * scale,
-        a[3],
-    ]
+    number::add_scaled(a, b, scale)
 }
 
 /// The length of (x, y, z).
