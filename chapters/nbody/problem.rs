@@ -159,7 +159,7 @@ impl Problem for Gravity {
 }
 
 /// The bodies whose field is checked, in order.
-fn sample(seed: u64, n: usize) -> Vec<usize> {
+pub(super) fn sample(seed: u64, n: usize) -> Vec<usize> {
     let count = (CHECKED_PAIRS / n).max(SMALLEST_SAMPLE).min(n);
     let mut chosen = index::sample(&mut StdRng::seed_from_u64(seed), n, count).into_vec();
     chosen.extend((0..EDGE.min(n)).flat_map(|i| [i, n - 1 - i]));

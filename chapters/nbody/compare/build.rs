@@ -1,23 +1,22 @@
-//! The C++ versions, and a folder of programs built from them.
+//! A folder of programs, built from the C++ versions.
 
 use std::{
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
-    process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use warpbook_course::{
-    Finding, Kind, Mode, Row, Solution, Source, Verdict, solution, write_atomically,
-};
+use warpbook_course::{Finding, Kind, Mode, Row, Solution, Source, Verdict, write_atomically};
 
 use super::{
     report::Entry,
+    subject::Subject,
     toolchain::{Model, Toolchain},
 };
+use crate::nbody::simulation::integrator::Scheme;
 
 const MANIFEST: &str = "compare.json";
 const NO_COMPILER: &str =
@@ -32,7 +31,7 @@ pub struct Version {
     model: Model,
 }
 
-const fn version(name: &'static str, solution: Solution, model: Model) -> Version {
+pub const fn version(name: &'static str, solution: Solution, model: Model) -> Version {
     Version {
         name,
         solution,
@@ -40,23 +39,12 @@ const fn version(name: &'static str, solution: Solution, model: Model) -> Versio
     }
 }
 
-const MACROS: Solution = solution!("nbody/compare/macros.cpp");
-
-/// The versions, in the order of the table. The last two share a file.
-#[rustfmt::skip]
-pub static VERSIONS: [Version; 7] = [
-    version("plain", solution!("nbody/compare/plain.cpp"), Model::Serial),
-    version("standard", solution!("nbody/compare/standard.cpp"), Model::Standard),
-    version("openacc", solution!("nbody/compare/openacc.cpp"), Model::OpenAcc),
-    version("openmp-distribute", solution!("nbody/compare/openmp_distribute.cpp"), Model::OpenMp),
-    version("openmp-loop", solution!("nbody/compare/openmp_loop.cpp"), Model::OpenMp),
-    version("macros-openacc", MACROS, Model::OpenAcc),
-    version("macros-openmp", MACROS, Model::OpenMp),
-];
-
 /// What a folder of programs holds. An entry that passes so far has a program.
 #[derive(Serialize, Deserialize)]
 pub struct Build {
+    /// Absent for leapfrog.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheme: Option<Scheme>,
     pub mode: Mode,
     pub compiler: Option<String>,
     pub notes: Vec<String>,
@@ -71,19 +59,21 @@ pub fn program(folder: &Path, entry: &Entry) -> PathBuf {
 }
 
 impl Build {
-    /// Builds each version from its source, with the exact root and with a relaxed one.
-    pub fn new(
+    /// Builds each version from its source, with the exact root and for leapfrog with a relaxed one.
+    pub fn new<S: Subject>(
         toolchain: Option<&Toolchain>,
         sources: &[(&Version, Source)],
         mode: Mode,
         folder: &Path,
     ) -> Result<Self> {
         let builds = sources.par_iter().with_max_len(1);
-        let builds = builds.map(|(version, source)| entries(toolchain, version, source, folder));
+        let builds =
+            builds.map(|(version, source)| entries::<S>(toolchain, version, source, folder));
         Ok(Self {
+            scheme: Some(S::SCHEME).filter(|&it| it != Scheme::Leapfrog),
             mode,
             compiler: toolchain.map(|it| it.version.clone()),
-            notes: toolchain.map(Toolchain::limits).unwrap_or_default(),
+            notes: toolchain.map(|it| it.limits(S::SCHEME)).unwrap_or_default(),
             entries: builds.collect::<Result<Vec<_>>>()?.concat(),
             texts: (sources.iter())
                 .map(|(version, source)| (version.name.to_owned(), source.text.clone()))
@@ -125,7 +115,7 @@ impl Build {
     }
 }
 
-fn entries(
+fn entries<S: Subject>(
     toolchain: Option<&Toolchain>,
     version: &Version,
     source: &Source,
@@ -147,18 +137,31 @@ fn entries(
 
     let scratch = tempfile::tempdir()?;
     let [text, driver, header] =
-        ["version.cpp", "driver.cpp", "gravity.h"].map(|name| scratch.path().join(name));
+        ["version.cpp", "driver.cpp", S::HEADER.0].map(|name| scratch.path().join(name));
     fs::write(&text, &source.text)?;
     fs::write(&driver, include_str!("driver.cpp"))?;
-    fs::write(&header, include_str!("gravity.h"))?;
+    fs::write(&header, S::HEADER.1)?;
 
     let mut entries = Vec::new();
     for relaxed in [false, true] {
         let mut entry = Entry::new(row.clone(), relaxed);
         let program = program(folder, &entry);
-        let kind = (version.model, relaxed);
-        if let Some(command) = toolchain.command(kind, [&text, &driver], &program) {
-            if let Some(finding) = compile(command, source)? {
+        let kind = (S::SCHEME, version.model, relaxed);
+        if let Some(mut command) = toolchain.command(kind, [&text, &driver], &program) {
+            let output = command.output().context("cannot start the C++ compiler")?;
+            if !output.status.success() {
+                // The fault is the file's only if the finished version builds here.
+                fs::write(&text, version.solution.text)?;
+                let control = command.output()?;
+                ensure!(
+                    control.status.success(),
+                    "the C++ compiler cannot build even the finished `{}` here ({}): {}",
+                    version.name,
+                    control.status,
+                    first_error(&String::from_utf8_lossy(&control.stderr)).1
+                );
+                fs::remove_file(&program)?;
+                let finding = finding(&output.stderr, source, S::FUNCTION);
                 entry.row.fail(finding);
                 entries.push(entry);
                 break;
@@ -169,18 +172,12 @@ fn entries(
     Ok(entries)
 }
 
-/// Runs the compiler, and gives its first error, placed in the student's file.
-fn compile(mut command: Command, source: &Source) -> Result<Option<Finding>> {
-    let output = command.output().context("cannot start the C++ compiler")?;
-    if output.status.success() {
-        return Ok(None);
-    }
-    let log = String::from_utf8_lossy(&output.stderr);
+/// The first error in the compiler's log, placed in the student's file.
+fn finding(log: &[u8], source: &Source, function: &str) -> Finding {
+    let log = String::from_utf8_lossy(log);
     let (line, message) = first_error(&log);
-    let line = line.or(source.line_of("gravity")).unwrap_or(1);
-    let message = message.to_owned();
-    let finding = Finding::new(Kind::Compile, &source.file, line, message, "");
-    Ok(Some(finding))
+    let line = line.or(source.line_of(function)).unwrap_or(1);
+    Finding::new(Kind::Compile, &source.file, line, message.to_owned(), "")
 }
 
 fn first_error(log: &str) -> (Option<u32>, &str) {

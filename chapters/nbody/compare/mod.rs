@@ -3,8 +3,12 @@
 //! This is the only place where the workbook needs a C++ compiler or runs a student's native code.
 
 mod build;
+mod hermite;
+mod jerk;
+mod leapfrog;
 mod native;
 mod report;
+mod subject;
 mod toolchain;
 
 use std::{
@@ -14,21 +18,27 @@ use std::{
 
 use anyhow::{Result, ensure};
 use warpbook_course::{
-    Devices, Hardware, KernelChoice, Problem, Row, Session, Settings, Size, Stage, Task, Verdict,
-    Workbook, present, suggest,
+    Devices, Hardware, KernelChoice, Problem, Row, Size, Verdict, Workbook, present, suggest,
 };
-use warpbook_device::{Compiler, Device, DeviceId};
+use warpbook_device::{Device, DeviceId};
 
-use super::{CHAPTER, Gravity, force_stages};
+use super::{CHAPTER, Gravity, simulation::integrator::Scheme};
 use build::Build;
-pub use build::{VERSIONS, Version};
+pub use build::Version;
+pub use hermite::HERMITE_VERSIONS;
+use jerk::Jerk;
+pub use leapfrog::VERSIONS;
 use native::Trial;
-use report::{Comparison, Entry, Place};
+use report::{Comparison, Entry};
+use subject::{Setting, Subject};
 use toolchain::Toolchain;
 
 /// The options of `nbody compare`.
 #[derive(clap::Args)]
 pub struct Compare {
+    /// Whose force: leapfrog's in floats, or Hermite's, with the jerk, in doubles [default: leapfrog, or that of --run]
+    #[arg(long, hide_possible_values = true, value_name = "leapfrog|hermite")]
+    scheme: Option<Scheme>,
     /// Run only this C++ version or CUDA stage; may be repeated
     #[arg(long = "stage", value_name = "NAME", value_delimiter = ',')]
     stages: Vec<String>,
@@ -61,22 +71,39 @@ pub struct Compare {
 impl Compare {
     /// Builds, checks and times the chosen versions, and prints the report.
     pub fn run(&self) -> Result<ExitCode> {
-        self.check_names()?;
+        let built = self.run.as_deref().map(Build::load).transpose()?;
+        let built_for = built
+            .as_ref()
+            .map(|it| it.scheme.unwrap_or(Scheme::Leapfrog));
+        let scheme = self.scheme.or(built_for).unwrap_or(Scheme::Leapfrog);
+        ensure!(
+            built_for.is_none_or(|it| it == scheme),
+            "the folder of --run was built for the other scheme; build one with --scheme {}",
+            scheme.name()
+        );
+        match scheme {
+            Scheme::Leapfrog => self.compare::<Gravity>(built),
+            Scheme::Hermite => self.compare::<Jerk>(built),
+        }
+    }
+
+    fn compare<S: Subject>(&self, built: Option<Build>) -> Result<ExitCode> {
+        self.check_names::<S>()?;
         let workbook = Workbook::find()?;
         let devices = self.device.resolve();
         ensure!(devices.len() == 1, "compare takes one --device, not a list");
         let device = Device::describe(devices[0])?;
-        let trial = Trial::new(device.id, &self.size, self.seed)?;
+        let trial = Trial::<S>::new(device.id, &self.size, self.seed)?;
 
         let scratch = tempfile::tempdir()?;
         let folder = self.run.as_deref().or(self.build.as_deref());
         let folder = folder.unwrap_or(scratch.path());
-        let mut build = match self.run {
-            Some(_) => Build::load(folder)?,
-            None => self.compile(&workbook, folder)?,
+        let mut build = match built {
+            Some(build) => build,
+            None => self.compile::<S>(&workbook, folder)?,
         };
         build.entries.retain(|entry| self.wants(&entry.row.name));
-        for Version { name, .. } in &VERSIONS {
+        for Version { name, .. } in S::VERSIONS {
             let is_there = build.entries.iter().any(|it| it.row.name == *name);
             ensure!(
                 is_there || !self.stages.iter().any(|it| it == name),
@@ -96,7 +123,7 @@ impl Compare {
                 trial.judge(&build::program(folder, entry), entry)?;
             }
             drop(progress);
-            let cuda = self.cuda(&workbook, device.id)?;
+            let cuda = self.cuda::<S>(&workbook, device.id)?;
             build
                 .notes
                 .extend(relate(&mut build.entries, cuda, &device.name));
@@ -105,6 +132,7 @@ impl Compare {
         let comparison = Comparison {
             schema: 1,
             chapter: CHAPTER.name,
+            scheme: build.scheme,
             device: device.name,
             mode: build.mode,
             seed: self.seed,
@@ -125,10 +153,10 @@ impl Compare {
         self.stages.is_empty() || self.stages.iter().any(|it| it == name)
     }
 
-    fn check_names(&self) -> Result<()> {
-        let stages = force_stages();
-        let versions = VERSIONS.iter().map(|it| it.name);
-        let names: Vec<&str> = versions.chain(stages.iter().map(|it| &*it.name)).collect();
+    fn check_names<S: Subject>(&self) -> Result<()> {
+        let stages = S::cuda_names();
+        let versions = S::VERSIONS.iter().map(|it| it.name);
+        let names: Vec<&str> = versions.chain(stages.iter().map(String::as_str)).collect();
         for name in &self.stages {
             ensure!(
                 names.contains(&name.as_str()),
@@ -140,11 +168,15 @@ impl Compare {
             self.choice.kernel.is_none() || self.stages.len() == 1,
             "--kernel needs exactly one --stage, to say which version the file is for"
         );
+        ensure!(
+            self.choice.kernel.is_none() || S::SCHEME == Scheme::Leapfrog || !self.wants("naive"),
+            "the Hermite force's `naive` is built in, so it takes no --kernel"
+        );
         Ok(())
     }
 
-    fn compile(&self, workbook: &Workbook, folder: &Path) -> Result<Build> {
-        let versions = VERSIONS.iter().filter(|it| self.wants(it.name));
+    fn compile<S: Subject>(&self, workbook: &Workbook, folder: &Path) -> Result<Build> {
+        let versions = S::VERSIONS.iter().filter(|it| self.wants(it.name));
         let sources = versions.map(|it| Ok((it, self.choice.read(&it.solution, workbook)?)));
         let sources = sources.collect::<Result<Vec<_>>>()?;
         let progress = present::spinner();
@@ -153,7 +185,7 @@ impl Compare {
 
         Build::claim(folder)?;
         let mode = self.choice.mode(workbook);
-        let build = Build::new(toolchain.as_ref(), &sources, mode, folder)?;
+        let build = Build::new::<S>(toolchain.as_ref(), &sources, mode, folder)?;
         if let (Some(toolchain), Some(_)) = (toolchain, &self.build) {
             toolchain.copy_libraries(folder)?;
         }
@@ -161,40 +193,28 @@ impl Compare {
         Ok(build)
     }
 
-    /// The chosen CUDA stages, judged and timed as in the chapter's own table.
-    fn cuda(&self, workbook: &Workbook, device: DeviceId) -> Result<Vec<Entry>> {
-        let mut stages = force_stages();
-        stages.retain(|stage| self.wants(&stage.name));
-        let rows = if device == DeviceId::Simulator || stages.is_empty() {
-            let skipped = |stage: Stage| {
+    /// The chosen CUDA rows.
+    fn cuda<S: Subject>(&self, workbook: &Workbook, device: DeviceId) -> Result<Vec<Entry>> {
+        let mut names = S::cuda_names();
+        names.retain(|name| self.wants(name));
+        if device == DeviceId::Simulator || names.is_empty() {
+            let skipped = |name| {
                 let row = Row {
-                    name: stage.name,
+                    name,
                     ..Row::default()
                 };
-                row.skip("only a GPU can time the CUDA stages".to_owned())
+                Entry::cuda(row.skip("only a GPU can time the CUDA stages".to_owned()))
             };
-            stages.into_iter().map(skipped).collect()
-        } else {
-            let task = |stage| Ok(Task::new(stage, self.choice.source(stage, workbook)?));
-            let tasks = stages.iter().map(task).collect::<Result<Vec<_>>>()?;
-            let settings = Settings {
-                devices: vec![device],
-                size: Some(self.size.clone()),
-                seed: self.seed,
-                ..Settings::default()
-            };
-            let (mode, progress) = (self.choice.mode(workbook), present::spinner());
-            let session = Session::new(Compiler::find()?, settings)?;
-            session.report(&CHAPTER, mode, &tasks, &progress)?.stages
+            return Ok(names.into_iter().map(skipped).collect());
+        }
+        let setting = Setting {
+            choice: &self.choice,
+            workbook,
+            device,
+            size: &self.size,
+            seed: self.seed,
         };
-        let bodies = self.size.count(usize::MAX, Hardware::Gpu)?;
-        let entry = |row: Row| Entry {
-            relaxed: row.name != "naive",
-            ran_on: row.timing.is_some().then_some(Place::Gpu),
-            bodies: row.timing.is_some().then_some(bodies),
-            row,
-        };
-        Ok(rows.into_iter().map(entry).collect())
+        S::cuda(&names, &setting)
     }
 }
 

@@ -9,29 +9,36 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use num_traits::FromPrimitive;
 use wait_timeout::ChildExt;
-use warpbook_course::{Finding, Hardware, Kind, NoOptions, Problem, Size, Timing};
+use warpbook_course::{Hardware, Kind, NoOptions, Size};
 use warpbook_device::DeviceId;
 
-use super::report::{Entry, Place};
-use crate::nbody::{CPU_CAP, Float4, Gravity, Input};
+use super::{
+    report::{Entry, Place},
+    subject::Subject,
+};
+use crate::nbody::CPU_CAP;
 
 /// The first run is the warm-up.
-const RUNS: usize = 6;
+pub const RUNS: usize = 6;
 /// A program may take this long to start, and then a second for so many pairs.
 const START_UP: Duration = Duration::from_secs(20);
 const PAIRS_PER_SECOND: f64 = 2e9;
+/// The exit statuses that are no fault of the loop: `driver.cpp`'s own, and the system's loader's.
+const CANNOT_USE_JOB: i32 = 74;
+const CANNOT_LOAD: i32 = 127;
 
 /// A problem, with its input once something has needed it.
-struct Case {
-    problem: Gravity,
+struct Case<S: Subject> {
+    problem: S,
     seed: u64,
-    input: OnceLock<Input>,
+    input: OnceLock<S::Input>,
 }
 
-impl Case {
-    fn input(&self) -> &Input {
+impl<S: Subject> Case<S> {
+    fn input(&self) -> &S::Input {
         self.input.get_or_init(|| self.problem.generate(self.seed))
     }
 }
@@ -43,14 +50,14 @@ struct Answer {
 }
 
 /// The cases that every program gets, and the device that it may see.
-pub struct Trial {
+pub struct Trial<S: Subject> {
     device: DeviceId,
-    awkward: Vec<Case>,
-    on_gpu: Case,
-    on_cpu: Case,
+    awkward: Vec<Case<S>>,
+    on_gpu: Case<S>,
+    on_cpu: Case<S>,
 }
 
-impl Trial {
+impl<S: Subject> Trial<S> {
     /// Refuses a size past the limit.
     pub fn new(device: DeviceId, size: &Size, seed: u64) -> Result<Self> {
         let case = |problem| Case {
@@ -58,11 +65,11 @@ impl Trial {
             seed,
             input: OnceLock::new(),
         };
-        let sized = |size| Gravity::new(&NoOptions {}, size, Hardware::Gpu).map(case);
+        let sized = |size| S::new(&NoOptions {}, size, Hardware::Gpu).map(case);
         let capped = size.capped(CPU_CAP);
         Ok(Self {
             device,
-            awkward: Gravity::awkward().into_iter().map(case).collect(),
+            awkward: S::awkward().into_iter().map(case).collect(),
             on_gpu: sized(size)?,
             on_cpu: sized(&capped)?,
         })
@@ -78,11 +85,7 @@ impl Trial {
             Place::Cpu => &self.on_cpu,
         };
         if let Some(answer) = self.run(program, std::slice::from_ref(case), RUNS, entry)? {
-            let work = case.problem.work();
-            entry.row.timing = Some(Timing::of(&answer.times[1..], work, Gravity::UNIT));
-            entry.row.problem = Some(case.problem.to_string());
-            entry.bodies = Some(case.input().bodies.len());
-            entry.ran_on = Some(answer.place);
+            entry.time(&case.problem, case.input(), answer.place, &answer.times);
         }
         Ok(())
     }
@@ -91,7 +94,7 @@ impl Trial {
     fn run(
         &self,
         program: &Path,
-        cases: &[Case],
+        cases: &[Case<S>],
         runs: usize,
         entry: &mut Entry,
     ) -> Result<Option<Answer>> {
@@ -99,10 +102,9 @@ impl Trial {
         let jobs = (0..cases.len()).map(|job| folder.path().join(job.to_string()));
         let jobs: Vec<_> = jobs.collect();
         for (job, input) in jobs.iter().zip(cases.iter().map(Case::input)) {
-            let n = input.bodies.len();
-            let header = [n as f32, runs as f32, input.softening_squared];
-            let floats = [&header, input.bodies.as_flattened()].concat();
-            fs::write(job, bytemuck::cast_slice(&floats))?;
+            let counts = [S::bodies(input), runs].map(S::Real::from_usize);
+            let numbers = Vec::from_iter(counts.into_iter().flatten().chain(S::arguments(input)));
+            fs::write(job, bytemuck::cast_slice(&numbers))?;
         }
         let pairs = runs as f64 * cases.iter().map(|it| it.problem.work()).sum::<f64>();
         let limit = START_UP + Duration::from_secs_f64(pairs / PAIRS_PER_SECOND);
@@ -111,21 +113,25 @@ impl Trial {
         command.env("CUDA_VISIBLE_DEVICES", visible(self.device));
         if let Some((kind, message)) = execute(command, limit, &folder.path().join("log"))? {
             let cure = "check the loops' bounds, and which loop the directive stands on";
-            entry.row.fail(finding(entry, kind, message, cure));
+            entry.fail::<S>(kind, message, cure, None);
             return Ok(None);
         }
 
         let mut last = None;
         for (job, case) in jobs.iter().zip(cases) {
-            let floats: Vec<f32> = bytemuck::pod_collect_to_vec(&fs::read(job)?);
-            let (report, field) = floats.split_at(floats.len().min(1 + runs));
-            let field: Vec<Float4> = field.as_chunks().0.to_vec();
-            if let Err(wrong) = case.problem.verify(case.input(), &field) {
-                let cure = "check the loops' bounds, and that no two iterations share a variable";
-                entry.row.fail(Finding {
-                    input: Some(case.problem.to_string()),
-                    ..finding(entry, Kind::WrongResult, wrong.message, cure)
-                });
+            let numbers: Vec<S::Real> = bytemuck::pod_collect_to_vec(&fs::read(job)?);
+            let (report, rows) = numbers.split_at(numbers.len().min(1 + runs));
+            let report: Vec<f64> = report.iter().map(|&number| number.into()).collect();
+            if let Err(wrong) = case
+                .problem
+                .verify(case.input(), &rows.as_chunks().0.to_vec())
+            {
+                entry.fail(
+                    Kind::WrongResult,
+                    wrong.message,
+                    S::CURE,
+                    Some(&case.problem),
+                );
                 return Ok(None);
             }
             last = Some(Answer {
@@ -134,17 +140,11 @@ impl Trial {
                 } else {
                     Place::Cpu
                 },
-                times: report[1..].iter().copied().map(f64::from).collect(),
+                times: report[1..].to_vec(),
             });
         }
         Ok(last)
     }
-}
-
-fn finding(entry: &Entry, kind: Kind, message: String, cure: &str) -> Finding {
-    let line = entry.row.source.line_of("gravity").unwrap_or(1);
-    let file = entry.row.file.as_deref().unwrap_or_default();
-    Finding::new(kind, file, line, message, cure)
 }
 
 /// The value of `CUDA_VISIBLE_DEVICES` that leaves a child just this device.
@@ -174,6 +174,11 @@ fn execute(mut command: Command, limit: Duration, log: &Path) -> Result<Option<(
     let log = fs::read(log)?;
     let log = String::from_utf8_lossy(&log);
     let last_words = log.trim().lines().last().unwrap_or("it printed nothing");
+    ensure!(
+        !matches!(status.code(), Some(CANNOT_USE_JOB | CANNOT_LOAD)),
+        "{} cannot run on this machine: {last_words}",
+        command.get_program().display()
+    );
     let message = format!("the program stopped ({status}): {last_words}");
     Ok(Some((Kind::WrongResult, message)))
 }

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use warpbook_course::{
-    Mode, Row, Verdict,
+    Finding, Kind, Mode, Row, Timing, Verdict,
     present::{self, STRONG, figure},
 };
+
+use super::subject::Subject;
+use crate::nbody::simulation::integrator::Scheme;
 
 /// The processor that really ran a loop.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -34,6 +37,36 @@ impl Entry {
             ran_on: None,
             bodies: None,
         }
+    }
+
+    /// The entry of a CUDA row. All but the first take an approximate root.
+    pub fn cuda(row: Row) -> Self {
+        let relaxed = row.name != "naive";
+        Self::new(row, relaxed)
+    }
+
+    /// Enters the milliseconds of right answers. The first was the warm-up.
+    pub fn time<S: Subject>(&mut self, problem: &S, input: &S::Input, place: Place, times: &[f64]) {
+        self.row.timing = Some(Timing::of(&times[1..], problem.work(), S::UNIT));
+        self.row.problem = Some(problem.to_string());
+        self.bodies = Some(S::bodies(input));
+        self.ran_on = Some(place);
+    }
+
+    /// Fails it, at the line that begins its function, and on this problem if one is to blame.
+    pub fn fail<S: Subject>(
+        &mut self,
+        kind: Kind,
+        message: String,
+        cure: &str,
+        problem: Option<&S>,
+    ) {
+        let line = self.row.source.line_of(S::FUNCTION).unwrap_or(1);
+        let file = self.row.file.as_deref().unwrap_or_default();
+        self.row.fail(Finding {
+            input: problem.map(S::to_string),
+            ..Finding::new(kind, file, line, message, cure)
+        });
     }
 
     pub fn root(&self) -> &'static str {
@@ -73,6 +106,9 @@ impl Entry {
 pub struct Comparison {
     pub schema: u32,
     pub chapter: &'static str,
+    /// Absent for leapfrog.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheme: Option<Scheme>,
     pub device: String,
     pub mode: Mode,
     pub seed: u64,
@@ -89,6 +125,7 @@ impl Comparison {
         feedback.dedup();
         let compiler = self.compiler.iter().map(|it| format!(", built by {it}"));
         let title = format!("{} mode{}", self.mode, compiler.collect::<String>());
+        let scheme = self.scheme.map(|it| format!(" --scheme {}", it.name()));
         let headings = [
             "version", "root", "ran on", "bodies", "ms", "Gpairs/s", "share", "verdict",
         ];
@@ -97,8 +134,9 @@ impl Comparison {
         notes.dedup();
         notes.extend_from_slice(&self.notes);
         format!(
-            "{}{STRONG}nbody compare{STRONG:#}, {}\n\n{}\n{}\n",
+            "{}{STRONG}nbody compare{}{STRONG:#}, {}\n\n{}\n{}\n",
             feedback.concat(),
+            scheme.unwrap_or_default(),
             present::printable(&title),
             present::table(&headings, &rows),
             present::printable(&notes.join("\n")),

@@ -8,6 +8,8 @@ use std::{
 
 use anyhow::{Context, Result};
 
+use crate::nbody::simulation::integrator::Scheme;
+
 /// How a version asks for parallelism.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Model {
@@ -104,11 +106,17 @@ impl Toolchain {
     /// The command that builds `program` from `sources`, if there is such a build.
     pub fn command(
         &self,
-        (model, relaxed): (Model, bool),
+        (scheme, model, relaxed): (Scheme, Model, bool),
         sources: [&Path; 2],
         program: &Path,
     ) -> Option<Command> {
         let mut command = Command::new(&self.program);
+        match scheme {
+            Scheme::Leapfrog => {}
+            // A rough root would throw away the digits that doubles are there for.
+            Scheme::Hermite if relaxed => return None,
+            Scheme::Hermite => _ = command.arg("-DHERMITE"),
+        }
         command.args(["-std=c++17", "-O3", "-o"]).arg(program);
         command.args(sources).env("LC_ALL", "C");
         command.args(self.flags(model, relaxed)?.split_whitespace());
@@ -116,19 +124,26 @@ impl Toolchain {
     }
 
     /// What this compiler cannot do, and what to install.
-    pub fn limits(&self) -> Vec<String> {
+    pub fn limits(&self, scheme: Scheme) -> Vec<String> {
         let Family::Gnu { offloads, has_tbb } = self.family else {
             return Vec::new();
         };
         let directives = match offloads {
-            true => "g++ has no relaxed reciprocal square root on a GPU.",
-            false => "This g++ builds directives for the CPU only: install gcc-offload-nvptx.",
+            true if scheme == Scheme::Hermite => None,
+            true => Some("g++ has no relaxed reciprocal square root on a GPU."),
+            false => {
+                Some("This g++ builds directives for the CPU only: install gcc-offload-nvptx.")
+            }
         };
         let standard = match has_tbb {
             true => "g++ builds `standard` for the CPU only; nvc++ can put it on a GPU.",
             false => "This g++ builds `standard` for one core only: install libtbb-dev.",
         };
-        vec![directives.to_owned(), standard.to_owned()]
+        directives
+            .into_iter()
+            .chain([standard])
+            .map(String::from)
+            .collect()
     }
 
     /// Puts GCC's run-time libraries in `folder`, for a machine that lacks them.

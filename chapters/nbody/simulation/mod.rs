@@ -36,6 +36,11 @@ use clap::Subcommand;
 use warpbook_course::present;
 
 pub use stages::stages;
+pub(super) use {
+    arrays::{Memory, defines},
+    cpu::force,
+    hermite::DeviceHermite,
+};
 
 /// What `nbody` can do with its forces.
 #[derive(Debug, Subcommand)]

@@ -1,0 +1,25 @@
+// The Hermite force in OpenACC.
+#include "hermite.h"
+
+void gravity_jerk(const real4* bodies, const real4* velocities, real4* field, real4* jerks, int n,
+                  double softening_squared)
+{
+    // TODO: spread the outer loop over the GPU's gangs and vector lanes with one directive.
+    // All four arrays are present there already.
+    // BEGIN SOLUTION
+#pragma acc parallel loop gang vector present(bodies[0:n], velocities[0:n], field[0:n], jerks[0:n])
+    // END SOLUTION
+    for (int i = 0; i < n; ++i) {
+        const real4 self = bodies[i], velocity = velocities[i];
+        real4 sum = {}, jerk = {};
+        for (int j = 0; j < n; ++j) {
+            if (j == i) continue;
+            const Pair pair = pull(sum, self, bodies[j], softening_squared);
+            const real4 u = velocities[j] - velocity;
+            const double closing = -3 * dot(pair.d, u) * pair.inverse_r2;
+            jerk = jerk + (u + pair.d * closing) * pair.strength;
+        }
+        field[i] = sum;
+        jerks[i] = jerk;
+    }
+}
