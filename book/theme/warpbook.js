@@ -61,7 +61,8 @@ const texts = document.createTreeWalker(document.querySelector("main"), NodeFilt
 while (texts.nextNode()) {
     const text = texts.currentNode;
     if (!text.parentElement.closest("code, svg")) {
-        text.data = text.data.replace(/(?<=^|\w) ([×%/+−]) (?=\d|$)/g, "\u00a0$1\u00a0").replace(/ = (?=\d)/g, " =\u00a0");
+        const operator = /(?<=^|\w) ([×%/+−]) (?=\d|$)|(?<=^|\b[a-zA-Z]) (=) (?=\d)/g;
+        text.data = text.data.replace(operator, "\u00a0$1$2\u00a0");
     }
 }
 
