@@ -12,6 +12,18 @@ addEventListener("beforeprint", () => {
     addEventListener("afterprint", () => setOpen(false), { once: true });
 });
 
+// On paper the stub is a page or two back, so a solution gives only the lines that it adds.
+for (const code of document.querySelectorAll("details.solution pre > code")) {
+    const answers = code.textContent.match(/^ *\/\/ TODO[^]*?END SOLUTION\n/gm);
+    if (answers) {
+        const pre = Object.assign(document.createElement("pre"), { className: "on-paper" });
+        const short = pre.appendChild(code.cloneNode());
+        short.textContent = answers.join("\n").replace(/^ *\/\/ (BEGIN|END) SOLUTION\n/gm, "");
+        hljs.highlightBlock(short);
+        code.parentElement.after(pre);
+    }
+}
+
 // A browser may break a line after any dash, and `--` at the end of a line looks like an argument
 // of its own. So these pieces of `text` keep each option whole.
 const withWholeOptions = (text) =>
@@ -67,7 +79,7 @@ while (texts.nextNode()) {
 }
 
 // The blank has to stand out in a long stub, with every line of its comment.
-for (const tag of document.querySelectorAll("main .hljs-comment > .hljs-doctag")) {
+for (const tag of document.querySelectorAll("main pre:not(.on-paper) .hljs-comment > .hljs-doctag")) {
     let line = tag.parentElement;
     do {
         line.classList.add("todo");
