@@ -8,6 +8,7 @@ mod table;
 
 use std::{
     io::{ErrorKind, Write},
+    thread,
     time::Duration,
 };
 
@@ -52,7 +53,11 @@ pub fn print(text: &str) -> Result<()> {
 /// A line of progress on standard error, shown only on a terminal, and cleared when dropped.
 pub fn spinner() -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    spinner.enable_steady_tick(Duration::from_millis(120));
+    // indicatif would panic on a machine that has no thread to spare.
+    let spare = thread::Builder::new().spawn(|| ());
+    if spare.is_ok_and(|thread| thread.join().is_ok()) {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
     spinner
 }
 

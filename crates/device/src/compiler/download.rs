@@ -46,7 +46,12 @@ pub(super) fn download(url: &str, sha256: &str, file: &mut File) -> io::Result<(
     let bar = ProgressBar::new(body.content_length().unwrap_or(0))
         .with_style(style.map_err(io::Error::other)?);
     let mut reader = bar.wrap_read(body.into_reader().take(LARGEST_DOWNLOAD));
-    io::copy(&mut reader, file)?;
+    io::copy(&mut reader, file).map_err(|error| match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            io::Error::other(format!("{error}; WARPBOOK_CACHE chooses another folder"))
+        }
+        _ => error,
+    })?;
     bar.finish_and_clear();
 
     let mut hash = Sha256::new();
