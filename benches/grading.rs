@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --bench grading -- [STUDENTS]`. The goal is 100 students in 15 minutes on 2 cores.
 
+#![allow(clippy::print_stdout, reason = "a benchmark may panic")]
+
 use std::{env, process::Command, time::Instant};
 
 use anyhow::{Result, ensure};

@@ -47,10 +47,9 @@ pub struct Compare {
     /// auto (the first GPU, if any), a GPU's number, or sim to keep everything on the CPU
     #[arg(long, value_name = "DEVICE", default_value = "auto")]
     device: Devices,
-    /// Number of bodies; a row that runs on the CPU gets at most 8192
+    /// Number of bodies; a row that runs on the CPU gets at most 8192 [default: 131072, or 32768 on a card that drives a display]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    #[arg(default_value_t = Gravity::default_size(Hardware::Gpu))]
-    size: Size,
+    size: Option<Size>,
     /// Seed of the random inputs
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
@@ -93,7 +92,11 @@ impl Compare {
         let devices = self.device.resolve();
         ensure!(devices.len() == 1, "compare takes one --device, not a list");
         let device = Device::describe(devices[0])?;
-        let trial = Trial::<S>::new(device.id, &self.size, self.seed)?;
+        let size = (self.size.clone()).unwrap_or_else(|| match device.has_time_limit() {
+            true => Gravity::short_size(),
+            false => Gravity::default_size(Hardware::Gpu),
+        });
+        let trial = Trial::<S>::new(device.id, &size, self.seed)?;
 
         let scratch = tempfile::tempdir()?;
         let folder = self.run.as_deref().or(self.build.as_deref());
@@ -123,7 +126,7 @@ impl Compare {
                 trial.judge(&build::program(folder, entry), entry)?;
             }
             drop(progress);
-            let cuda = self.cuda::<S>(&workbook, device.id)?;
+            let cuda = self.cuda::<S>(&workbook, device.id, &size)?;
             build
                 .notes
                 .extend(relate(&mut build.entries, cuda, &device.name));
@@ -194,7 +197,12 @@ impl Compare {
     }
 
     /// The chosen CUDA rows.
-    fn cuda<S: Subject>(&self, workbook: &Workbook, device: DeviceId) -> Result<Vec<Entry>> {
+    fn cuda<S: Subject>(
+        &self,
+        workbook: &Workbook,
+        device: DeviceId,
+        size: &Size,
+    ) -> Result<Vec<Entry>> {
         let mut names = S::cuda_names();
         names.retain(|name| self.wants(name));
         if device == DeviceId::Simulator || names.is_empty() {
@@ -211,7 +219,7 @@ impl Compare {
             choice: &self.choice,
             workbook,
             device,
-            size: &self.size,
+            size,
             seed: self.seed,
         };
         S::cuda(&names, &setting)

@@ -4,7 +4,7 @@ use std::{
     env,
     fs::{self, File},
     path::Path,
-    process::{Command, Stdio},
+    process::{Command, ExitStatus, Stdio},
     sync::OnceLock,
     time::Duration,
 };
@@ -162,7 +162,9 @@ fn execute(mut command: Command, limit: Duration, log: &Path) -> Result<Option<(
     command.stdin(Stdio::null()).stdout(Stdio::null());
     let mut child = (command.stderr(File::create(log)?).spawn())
         .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let Some(status) = child.wait_timeout(limit)? else {
+    // A second at a time, so that a pause, as after Ctrl-Z, costs only one of them.
+    let mut waits = (0..limit.as_secs()).map(|_| child.wait_timeout(Duration::from_secs(1)));
+    let Some(status) = waits.find_map(Result::transpose).transpose()? else {
         child.kill()?;
         child.wait()?;
         let message = format!("the program had not ended after {} s", limit.as_secs());
@@ -171,6 +173,12 @@ fn execute(mut command: Command, limit: Duration, log: &Path) -> Result<Option<(
     if status.success() {
         return Ok(None);
     }
+    ensure!(
+        !was_stopped_from_outside(status),
+        "{} was ended from outside ({status}); see whether this machine is short of memory or \
+         limits processor time (`ulimit -a`)",
+        command.get_program().display()
+    );
     let log = fs::read(log)?;
     let log = String::from_utf8_lossy(&log);
     let last_words = log.trim().lines().last().unwrap_or("it printed nothing");
@@ -181,4 +189,43 @@ fn execute(mut command: Command, limit: Duration, log: &Path) -> Result<Option<(
     );
     let message = format!("the program stopped ({status}): {last_words}");
     Ok(Some((Kind::WrongResult, message)))
+}
+
+/// Whether the signal is one that no mistake in a loop raises.
+#[cfg(unix)]
+fn was_stopped_from_outside(status: ExitStatus) -> bool {
+    use std::os::unix::process::ExitStatusExt;
+    const SIGKILL: i32 = 9;
+    const SIGTERM: i32 = 15;
+    const SIGXCPU: i32 = 24;
+    matches!(status.signal(), Some(SIGKILL | SIGTERM | SIGXCPU))
+}
+
+#[cfg(not(unix))]
+fn was_stopped_from_outside(_: ExitStatus) -> bool {
+    false
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crash_or_an_endless_loop_is_a_finding_and_a_kill_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let kind = |script, seconds| {
+            let mut command = Command::new("sh");
+            command.args(["-c", script]).current_dir(&folder);
+            let outcome = execute(
+                command,
+                Duration::from_secs(seconds),
+                &folder.path().join("log"),
+            );
+            outcome.map(|finding| finding.unwrap().0)
+        };
+        assert_eq!(kind("kill -SEGV $$", 60).unwrap(), Kind::WrongResult);
+        assert_eq!(kind("exec sleep 60", 1).unwrap(), Kind::Timeout);
+        let killed = kind("kill -KILL $$", 60).unwrap_err();
+        assert!(killed.to_string().contains("SIGKILL"));
+    }
 }

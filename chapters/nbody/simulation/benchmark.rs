@@ -43,7 +43,7 @@ pub struct Benchmark {
     /// The smallest N [default: 1024]
     #[arg(long = "num_min", visible_alias = "num-min", value_name = "N", value_parser = body_count)]
     num_min: Option<usize>,
-    /// The largest N [default: 4194304, but 8192 with --whole or with no GPU]
+    /// The largest N [default: 4194304, but 32768 on a card that drives a display, and 8192 with --whole or with no GPU]
     #[arg(long = "num_max", visible_alias = "num-max", value_name = "N", value_parser = body_count)]
     num_max: Option<usize>,
     /// The number of sizes, evenly spaced in log N [default: one for each doubling, which makes 13]
@@ -94,7 +94,12 @@ impl Benchmark {
             );
             variants.retain(|variant| variant.stage == CPU);
         }
-        let sizes = self.sizes(variants.iter().any(|variant| variant.stage != CPU))?;
+        let on_gpu = variants.iter().any(|variant| variant.stage != CPU);
+        let sizes = self.sizes(match on_gpu && !self.whole {
+            true if machine.has_time_limit() => 1 << 15,
+            true => 1 << 22,
+            false => 8192,
+        })?;
         let output = Output::new(&self.place, "benchmark");
         let kind = if self.whole { "whole" } else { "force" };
         let paths = [output.log(kind), output.picture(&format!("{kind}.svg"))];
@@ -171,13 +176,11 @@ impl Benchmark {
         self.format.print(device, &rows, &text)
     }
 
-    fn sizes(&self, gpu: bool) -> Result<Vec<usize>> {
+    fn sizes(&self, usual_largest: usize) -> Result<Vec<usize>> {
         let low = self
             .num_min
             .unwrap_or(self.num_max.map_or(1024, |high| high.min(1024)));
-        let high = self
-            .num_max
-            .unwrap_or(low.max(if gpu && !self.whole { 1 << 22 } else { 8192 }));
+        let high = self.num_max.unwrap_or(low.max(usual_largest));
         ensure!(low <= high, "--num_min {low} is above --num_max {high}");
         let ratio = high as f64 / low as f64;
         let gaps = self

@@ -94,6 +94,11 @@ impl<'a> Machine<'a> {
         variant.stage != CPU && self.device.properties().is_simulator()
     }
 
+    /// Whether the driver ends a kernel after about 2 s.
+    pub fn has_time_limit(&self) -> bool {
+        self.device.properties().has_time_limit()
+    }
+
     /// Refuses a run of more bodies than this variant can take, before any is made or read.
     pub fn admit(&self, variant: Variant, num: usize) -> Result<()> {
         ensure!(

@@ -3,6 +3,8 @@
 //! `cargo bench -p warpbook-sim` runs four kinds of kernel, each at a size and at ten times the
 //! work. It fails if their mean rate is below the goal, or if time or memory outgrows the work.
 
+#![allow(clippy::print_stdout, reason = "a benchmark may panic")]
+
 use std::process::ExitCode;
 use std::time::Instant;
 use warpbook_sim::{Machine, Module, Shape};

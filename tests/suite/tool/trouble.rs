@@ -19,16 +19,33 @@ fn workbook_with(preamble: &str) -> Folder {
     book
 }
 
-/// Keeps the compiler busy for longer than any limit, in little memory.
+/// Keeps the compiler busy in little memory, twice as long for each level.
+fn busywork(levels: u32) -> String {
+    let doubling = (1..=levels).map(|n| format!("#define M{n} M{0} M{0}\n", n - 1));
+    format!("#define M0\n{}M{levels}\n", String::from_iter(doubling))
+}
+
 fn endless() -> String {
-    let doubling = (1..64).map(|n| format!("#define M{n} M{0} M{0}\n", n - 1));
-    format!("#define M0\n{}M63\n", String::from_iter(doubling))
+    busywork(63)
 }
 
 /// Takes the compiler more memory than any limit allows.
 fn greedy() -> String {
     let nest = format!("{};{}", "D(".repeat(12), ")".repeat(12));
     format!("#define D(x) x x x x x x x x\n{nest}\n")
+}
+
+/// The numbers of a process's children, with spaces between them.
+fn children(process: u32) -> String {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap();
+    let lists = threads.flatten().map(|it| it.path().join("children"));
+    lists.flat_map(fs::read_to_string).collect()
+}
+
+/// Signals those of the processes that have not ended meanwhile.
+fn signal(name: &str, processes: &str) {
+    let kill = format!("kill -{name} {processes} 2>/dev/null");
+    Command::new("sh").args(["-c", &kill]).status().unwrap();
 }
 
 #[track_caller]
@@ -77,16 +94,29 @@ fn a_compiler_that_is_killed_gives_no_verdict() {
     let mut chapter = chapter.stderr(Stdio::piped()).spawn().unwrap();
     // As the system does when it runs out of memory.
     while chapter.try_wait().unwrap().is_none() {
-        let threads = fs::read_dir(format!("/proc/{}/task", chapter.id())).unwrap();
-        let lists = threads.flatten().map(|it| it.path().join("children"));
-        let children: String = lists.flat_map(fs::read_to_string).collect();
-        for child in children.split_whitespace() {
-            let kill = format!("kill -KILL {child} 2>/dev/null");
-            Command::new("sh").args(["-c", &kill]).status().unwrap();
-        }
+        signal("KILL", &children(chapter.id()));
         thread::sleep(Duration::from_millis(50));
     }
     let output = chapter.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert_has(&String::from_utf8_lossy(&output.stderr), "SIGKILL");
+}
+
+#[test]
+#[ignore = "waits for two minutes; .ci/run runs it"]
+fn a_long_pause_costs_a_right_kernel_nothing() {
+    let book = workbook_with(&busywork(18));
+    let mut chapter = command(book.root(), "histogram --stage base");
+    let mut chapter = chapter.stdout(Stdio::null()).spawn().unwrap();
+    let mut compilers = String::new();
+    while compilers.is_empty() {
+        assert!(chapter.try_wait().unwrap().is_none(), "it compiled unseen");
+        compilers = children(chapter.id());
+    }
+    let all = format!("{} {compilers}", chapter.id());
+    signal("STOP", &all);
+    // Longer than a compiler may be silent.
+    thread::sleep(Duration::from_secs(125));
+    signal("CONT", &all);
+    assert!(chapter.wait().unwrap().success());
 }
