@@ -7,7 +7,7 @@ use warpbook_course::{
     Mode, Session, Settings, Workbook,
     present::{self, BAD, GOOD, OPEN, WIDTH, printable},
 };
-use warpbook_device::{Blas, Compiler, Device, DeviceId, driver_version, gpu_count};
+use warpbook_device::{Blas, Compiler, Device, DeviceId, Nvcc, driver_version, gpu_count};
 
 use crate::{exercise, text};
 
@@ -40,6 +40,9 @@ pub fn run() -> Result<ExitCode> {
     if compiler.is_some() {
         tell("simulator", device(DeviceId::Simulator, &compiler).into())?;
     }
+    let found = Nvcc::present();
+    tell("nvcc", nvcc(&found))?;
+    tell("g++", host_compiler(found.ok().flatten()))?;
     tell("driver", driver())?;
     for ordinal in 0..gpu_count().unwrap_or(0) {
         let health = device(DeviceId::Gpu(ordinal), &compiler).into();
@@ -93,6 +96,28 @@ fn nvrtc(found: warpbook_device::Result<Option<Compiler>>) -> Health {
                 .to_owned(),
         ),
         Err(error) => Health::Broken(error.into()),
+    }
+}
+
+fn nvcc(found: &warpbook_device::Result<Option<Nvcc>>) -> Health {
+    match found {
+        Ok(Some(it)) => {
+            let (major, minor) = it.release();
+            Health::Fine(format!("{major}.{minor}, {}", it.program().display()))
+        }
+        Ok(None) => Health::Absent(
+            "needed only for whole programs: the first `warpbook run` downloads it (about 130 MB)"
+                .to_owned(),
+        ),
+        // The chapters work without it.
+        Err(cause) => Health::Absent(cause.to_string()),
+    }
+}
+
+fn host_compiler(nvcc: Option<Nvcc>) -> Health {
+    match nvcc.map_or_else(Nvcc::pinned_host_compiler, |it| it.host_compiler()) {
+        Ok(it) => Health::Fine(format!("{}, {}", it.version, it.program.display())),
+        Err(cure) => Health::Absent(cure.to_string()),
     }
 }
 

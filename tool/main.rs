@@ -14,13 +14,15 @@ mod list;
 mod mode;
 mod progress;
 mod reset;
+#[cfg(target_os = "linux")]
+mod run;
 mod solution;
 mod state;
 mod stubs;
 mod text;
 mod watch;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -51,6 +53,9 @@ enum Command {
     Solution(solution::Arguments),
     /// Put a stub back, and keep a copy of your file
     Reset(reset::Arguments),
+    /// Build a whole CUDA program, run it, and name its mistakes
+    #[cfg(target_os = "linux")]
+    Run(run::Arguments),
     /// Say what this machine has, and how to get what it lacks
     Doctor,
     /// Write a new workbook
@@ -72,14 +77,23 @@ enum Command {
 fn main() -> ExitCode {
     match child::enlist().as_deref() {
         Some(grade::ROLE) => ExitCode::from(u8::from(grade::serve().is_err())),
-        _ => warpbook_course::start(warpbook::CHAPTERS, || run(Cli::parse())),
+        _ => warpbook_course::start(warpbook::CHAPTERS, || run(Cli::parse_from(words()))),
     }
+}
+
+fn words() -> Vec<OsString> {
+    let words = std::env::args_os().collect();
+    #[cfg(target_os = "linux")]
+    let words = run::respell(words);
+    words
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
     match cli.command.unwrap_or(Command::Watch(cli.watch)) {
         Command::Check(arguments) => return check::run(&arguments),
         Command::Bench(arguments) => return bench::run(&arguments),
+        #[cfg(target_os = "linux")]
+        Command::Run(arguments) => return run::run(arguments),
         Command::Doctor => return doctor::run(),
         Command::Stubs(arguments) => return stubs::run(&arguments),
         Command::Watch(arguments) => watch::run(&arguments)?,

@@ -17,12 +17,16 @@ pub(crate) fn within(folder: &Path, names: &[&str]) -> Option<PathBuf> {
     files.find(|file| file.is_file())
 }
 
-/// Where an installed library may be: in a toolkit, or wherever the system's loader looks.
-pub(crate) fn candidates(names: &[&str]) -> Vec<PathBuf> {
+/// The folders in which a CUDA toolkit may be installed.
+pub(crate) fn toolkits() -> impl Iterator<Item = PathBuf> {
     let named = ["CUDA_HOME", "CUDA_PATH"].into_iter();
     let toolkits = named.filter_map(env::var_os).map(PathBuf::from);
-    let toolkits = toolkits.chain(["/usr/local/cuda".into()]);
-    let files = toolkits.filter_map(|toolkit| within(&toolkit, names));
+    toolkits.chain(["/usr/local/cuda".into()])
+}
+
+/// Where an installed library may be: in a toolkit, or wherever the system's loader looks.
+pub(crate) fn candidates(names: &[&str]) -> Vec<PathBuf> {
+    let files = toolkits().filter_map(|toolkit| within(&toolkit, names));
     files.chain(names.iter().map(PathBuf::from)).collect()
 }
 

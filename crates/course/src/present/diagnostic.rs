@@ -9,52 +9,120 @@ use crate::{Finding, Kind};
 
 const NARROWEST: usize = 40;
 
+/// A line to quote.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Quote<'a> {
+    /// The file's name.
+    pub file: &'a str,
+    /// The file's whole text.
+    pub source: &'a str,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1, if one word is meant.
+    pub column: Option<usize>,
+    /// What to write under it.
+    pub label: &'a str,
+}
+
+/// What there is to draw of a finding, be it a chapter's or a whole program's.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Diagnostic<'a> {
+    /// The kind's name.
+    pub kind: String,
+    /// What happened.
+    pub message: &'a str,
+    /// Its own line, and then any others, in any files.
+    pub quotes: Vec<Quote<'a>>,
+    /// Further facts, each under a name.
+    pub notes: Vec<(&'a str, &'a str)>,
+    /// The usual cure.
+    pub cure: &'a str,
+}
+
 /// The finding with its lines quoted from `source`.
 pub fn diagnostic(finding: &Finding, source: &str) -> String {
     diagnostic_within(finding, source, WIDTH)
 }
 
 pub(super) fn diagnostic_within(finding: &Finding, source: &str, width: usize) -> String {
-    let width = width.clamp(NARROWEST, WIDTH);
-    let kind = finding.kind.to_string();
-    let wrap = |text: &str, margin: usize| textwrap::fill(&printable(text), width - margin);
-    let level = match finding.kind {
-        Kind::Unsupported => Level::ERROR.with_name("limit"),
-        _ => Level::ERROR,
+    let quote = |line, column, label| Quote {
+        file: &finding.file,
+        source,
+        line,
+        column,
+        label,
     };
-    let title = level
-        .secondary_title(wrap(&finding.message, kind.len() + 9))
-        .id(&kind);
-    let (file, mut group) = (printable(&finding.file), Group::with_title(title));
+    let related = finding
+        .related
+        .iter()
+        .map(|it| quote(it.line, None, it.message.as_str()));
+    let diagnostic = Diagnostic {
+        kind: finding.kind.to_string(),
+        message: &finding.message,
+        quotes: [quote(finding.line, finding.column, "")]
+            .into_iter()
+            .chain(related)
+            .collect(),
+        notes: finding
+            .input
+            .iter()
+            .map(|it| ("input", it.as_str()))
+            .collect(),
+        cure: &finding.cure,
+    };
+    diagnostic.draw(width)
+}
 
-    group = match span(source, finding.line, finding.column) {
-        Some(place) => {
-            let mut snippet = Snippet::source(source)
-                .path(&file)
-                .annotation(AnnotationKind::Primary.span(place));
-            if let Some(related) = &finding.related
-                && let Some(place) = span(source, related.line, None)
-            {
-                snippet = snippet.annotation(
-                    AnnotationKind::Context
-                        .span(place)
-                        .label(printable(&related.message)),
-                );
+impl Diagnostic<'_> {
+    /// The text, for a terminal of this width.
+    pub fn draw(&self, width: usize) -> String {
+        let width = width.clamp(NARROWEST, WIDTH);
+        let wrap = |text: &str, margin: usize| textwrap::fill(&printable(text), width - margin);
+        let level = match self.kind == Kind::Unsupported.to_string() {
+            true => Level::ERROR.with_name("limit"),
+            false => Level::ERROR,
+        };
+        let title = level.secondary_title(wrap(self.message, self.kind.len() + 9));
+        let mut group = Group::with_title(title.id(&self.kind));
+
+        for (at, first) in self.quotes.iter().enumerate() {
+            if self.quotes[..at].iter().any(|it| it.file == first.file) {
+                continue;
             }
-            group.element(snippet)
+            let in_file = self
+                .quotes
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.file == first.file);
+            let marks = in_file.filter_map(|(at, it)| {
+                let place = span(it.source, it.line, it.column)?;
+                Some(match at {
+                    0 => AnnotationKind::Primary.span(place),
+                    _ => AnnotationKind::Context
+                        .span(place)
+                        .label(printable(it.label)),
+                })
+            });
+            let file = printable(first.file);
+            group = match span(first.source, first.line, first.column) {
+                Some(_) => {
+                    group.element(Snippet::source(first.source).path(file).annotations(marks))
+                }
+                None => group.element(Origin::path(file)),
+            };
         }
-        None => group.element(Origin::path(&file)),
-    };
-    let input = finding.input.iter().map(|input| {
-        // The lines after the first are a table.
-        let (case, table) = input.split_at(input.find('\n').unwrap_or(input.len()));
-        let text = wrap(case, 14) + &printable(table);
-        Level::NOTE.with_name("input").message(text)
-    });
-    let cure = (!finding.cure.is_empty()).then(|| Level::HELP.message(wrap(&finding.cure, 14)));
-    Renderer::styled()
-        .term_width(WIDTH)
-        .render(&[group.elements(input).elements(cure)])
+        let notes = self.notes.iter().map(|(name, note)| {
+            // The lines after the first are a table.
+            let (words, table) = note.split_at(note.find('\n').unwrap_or(note.len()));
+            let text = wrap(words, name.len() + 9) + &printable(table);
+            Level::NOTE.with_name(*name).message(text)
+        });
+        let cure = (!self.cure.is_empty()).then(|| Level::HELP.message(wrap(self.cure, 14)));
+        Renderer::styled()
+            .term_width(WIDTH)
+            .render(&[group.elements(notes).elements(cure)])
+    }
 }
 
 /// The bytes of a line's code, or of the word at one of its columns. A blank line has none.

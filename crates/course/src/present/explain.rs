@@ -24,9 +24,30 @@ pub const COLUMNS: [Column; 10] = [
     ("\nbarriers", |it| it.barriers),
 ];
 
-/// The row's source, with a column for each count that is not zero throughout.
+/// The row's source with its counts, under a heading.
 pub(super) fn annotated(row: &Row) -> String {
-    let total = row.counters.unwrap_or_default();
+    let mut heading = format!(
+        "{STRONG}{}{STRONG:#}, line by line",
+        printable(&row.source.file)
+    );
+    if row.timing.is_none() {
+        heading += &format!(" on {}", row.problem.as_deref().unwrap_or_default());
+    }
+    let lines = (1..).zip(row.source.text.lines()).map(|(number, code)| {
+        let counted = row.lines.iter().find(|it| it.line == number);
+        (number, code, counted.map(|it| &it.counters))
+    });
+    format!(
+        "{heading}\n{}",
+        counts_by_line(lines, row.counters.unwrap_or_default())
+    )
+}
+
+/// Numbered lines of code, with a column for each count that is not zero throughout.
+pub fn counts_by_line<'a>(
+    lines: impl Iterator<Item = (u32, &'a str, Option<&'a Counters>)>,
+    total: Counters,
+) -> String {
     let columns: Vec<&Column> = COLUMNS
         .iter()
         .filter(|(_, count)| count(&total) > 0)
@@ -49,25 +70,14 @@ pub(super) fn annotated(row: &Row) -> String {
         })
     };
 
-    let problem = row.problem.as_deref().unwrap_or_default();
-    let mut text = format!(
-        "{STRONG}{}{STRONG:#}, line by line\n",
-        printable(&row.source.file)
-    );
-    if row.timing.is_none() {
-        text.insert_str(text.len() - 1, &format!(" on {problem}"));
-    }
+    let mut text = String::new();
     for half in 0..2 {
         text += cells(&|(heading, _)| heading.lines().nth(half).unwrap_or_default().to_owned())
             .trim_end();
         text += "\n";
     }
-    for (number, code) in (1..).zip(printable(&row.source.text).lines()) {
-        let counters = row
-            .lines
-            .iter()
-            .find(|it| it.line == number)
-            .map(|it| &it.counters);
+    for (number, code, counters) in lines {
+        let code = printable(code);
         text += format!("{}{number:>4} | {code}", counts(counters)).trim_end();
         text += "\n";
     }

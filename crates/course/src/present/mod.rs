@@ -16,8 +16,8 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish};
 
-pub use diagnostic::diagnostic;
-pub use explain::COLUMNS;
+pub use diagnostic::{Diagnostic, Quote, diagnostic};
+pub use explain::{COLUMNS, counts_by_line};
 pub use spreadsheet::{csv, csv_text};
 pub use table::{cell, details, table};
 

@@ -8,7 +8,7 @@ mod log;
 mod nvrtc;
 mod sandbox;
 mod toolkit;
-mod wheel;
+pub(crate) mod wheel;
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! Fetching one of NVIDIA's wheels into the user's cache, whole or not at all.
+//! Fetching NVIDIA's wheels into the user's cache, whole or not at all.
 
 use std::{
     env,
@@ -13,7 +13,7 @@ use crate::{Error, Result};
 const LICENCE: &str = "the NVIDIA CUDA Toolkit licence, https://docs.nvidia.com/cuda/eula/";
 
 /// A pinned zip archive.
-pub(super) struct Wheel {
+pub(crate) struct Wheel {
     /// Its folder in the cache.
     pub name: String,
     /// What to tell the user that it is.
@@ -22,7 +22,8 @@ pub(super) struct Wheel {
     pub sha256: String,
 }
 
-fn cache() -> Result<PathBuf> {
+/// The folder for what Warpbook can fetch or build again.
+pub fn cache() -> Result<PathBuf> {
     let chosen = env::var_os("WARPBOOK_CACHE").filter(|folder| !folder.is_empty());
     let usual = || Some(dirs::cache_dir()?.join("warpbook"));
     let folder = chosen.map(PathBuf::from).or_else(usual).ok_or_else(|| {
@@ -33,17 +34,47 @@ fn cache() -> Result<PathBuf> {
 
 impl Wheel {
     pub(super) fn is_cached(&self) -> bool {
-        cache().is_ok_and(|cache| is_whole(&cache.join(&self.name)))
+        self.alone().is_cached()
     }
 
     /// The folder that holds the unpacked archive.
-    pub(super) fn fetch(&self) -> Result<PathBuf> {
+    pub(crate) fn fetch(&self) -> Result<PathBuf> {
         self.fetch_into(&cache()?)
     }
 
     fn fetch_into(&self, cache: &Path) -> Result<PathBuf> {
-        let folder = cache.join(&self.name);
-        if is_whole(&folder) {
+        self.alone().fetch_into(cache)
+    }
+
+    fn alone(&self) -> Bundle<'_> {
+        Bundle {
+            name: &self.name,
+            purpose: self.purpose,
+            wheels: std::slice::from_ref(self),
+        }
+    }
+}
+
+/// Wheels that are unpacked over one another, into one folder of the cache.
+pub(crate) struct Bundle<'a> {
+    pub name: &'a str,
+    pub purpose: &'a str,
+    pub wheels: &'a [Wheel],
+}
+
+impl Bundle<'_> {
+    pub(crate) fn is_cached(&self) -> bool {
+        cache().is_ok_and(|cache| self.is_whole(&cache.join(self.name)))
+    }
+
+    /// The folder that holds the unpacked archives.
+    pub(crate) fn fetch(&self) -> Result<PathBuf> {
+        self.fetch_into(&cache()?)
+    }
+
+    fn fetch_into(&self, cache: &Path) -> Result<PathBuf> {
+        let folder = cache.join(self.name);
+        if self.is_whole(&folder) {
             return Ok(folder);
         }
         let unwritable = Error::during(format!(
@@ -55,7 +86,7 @@ impl Wheel {
         fs::create_dir_all(cache).map_err(&unwritable)?;
         let lock = File::create(cache.join("lock")).map_err(&unwritable)?;
         lock.lock().map_err(&unwritable)?;
-        if is_whole(&folder) {
+        if self.is_whole(&folder) {
             return Ok(folder);
         }
 
@@ -69,14 +100,24 @@ impl Wheel {
             self.purpose,
             folder.display()
         );
-        let mut archive = tempfile::tempfile_in(cache).map_err(&unwritable)?;
-        download(&self.url, &self.sha256, &mut archive)
-            .map_err(Error::during(format!("download {}", self.name)))?;
         let partial = cache.join("partial");
-        unpack(archive, &partial).map_err(&unwritable)?;
+        remove(&partial).map_err(&unwritable)?;
+        for wheel in self.wheels {
+            let mut archive = tempfile::tempfile_in(cache).map_err(&unwritable)?;
+            download(&wheel.url, &wheel.sha256, &mut archive)
+                .map_err(Error::during(format!("download {}", wheel.name)))?;
+            unpack(archive, &partial).map_err(&unwritable)?;
+        }
         remove(&folder).map_err(&unwritable)?;
         fs::rename(&partial, &folder).map_err(&unwritable)?;
         Ok(folder)
+    }
+
+    /// We write a folder whole, but people copy caches, and clusters purge old files.
+    fn is_whole(&self, folder: &Path) -> bool {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let records = entries.map(|entry| entry.path().join("RECORD"));
+        records.filter(|record| has_all(folder, record)).count() == self.wheels.len()
     }
 }
 
@@ -85,14 +126,10 @@ fn is_wanted(file: &str) -> bool {
     !file.contains(".alt.")
 }
 
-/// Whether the folder has every file that the wheel's own `RECORD` lists, at its full length. We
-/// write a folder whole, but people copy caches, and clusters purge old files.
-fn is_whole(folder: &Path) -> bool {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut records = entries.map(|entry| entry.path().join("RECORD"));
+/// Whether the folder has every file that a wheel's `RECORD` lists, at its full length.
+fn has_all(folder: &Path, record: &Path) -> bool {
     let mut reader = csv::ReaderBuilder::new();
-    let reader = reader.has_headers(false);
-    let Some(mut record) = records.find_map(|path| reader.from_path(path).ok()) else {
+    let Ok(mut record) = reader.has_headers(false).from_path(record) else {
         return false;
     };
     let files: Vec<(String, String, Option<u64>)> = record
@@ -114,7 +151,6 @@ fn remove(folder: &Path) -> io::Result<()> {
 }
 
 fn unpack(archive: File, folder: &Path) -> io::Result<()> {
-    remove(folder)?;
     let mut archive = zip::ZipArchive::new(io::BufReader::new(archive))?;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
@@ -124,6 +160,10 @@ fn unpack(archive: File, folder: &Path) -> io::Result<()> {
             fs::create_dir_all(path.parent().unwrap_or(folder))?;
             let mut file = File::create(path)?;
             io::copy(&mut entry, &mut file)?;
+            #[cfg(unix)]
+            if entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0) {
+                file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+            }
             file.sync_all()?;
         }
     }

@@ -1,0 +1,210 @@
+//! The program's process: its arguments, its three streams, and its end.
+
+use std::{
+    ffi::OsString,
+    fs,
+    io::{self, Read, Write},
+    os::unix::{net::UnixStream, process::CommandExt},
+    path::Path,
+    process::{Child, Command, ExitStatus, Stdio},
+    sync::{Arc, Condvar, Mutex, PoisonError},
+    thread::{self, JoinHandle},
+};
+
+use anyhow::{Context, Result};
+use command_fds::{CommandFdExt, FdMapping};
+use nix::{
+    sys::{prctl, signal, wait},
+    unistd::Pid,
+};
+
+/// The descriptor on which the client finds its channel.
+pub(crate) const CHANNEL: i32 = 99;
+/// How much of each output stream is captured, in MiB.
+const MOST_OUTPUT_MIB: u64 = 16;
+
+/// How to call a program.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Invocation {
+    /// Its `argv[0]`.
+    pub name: OsString,
+    /// The rest of its arguments.
+    pub arguments: Vec<OsString>,
+    /// Its standard input. Without one, it shares ours.
+    pub input: Option<Input>,
+    /// Whether its output goes into the report, and not to ours.
+    pub capture: bool,
+}
+
+/// Our standard input, kept as it arrives so that several runs can each have all of it.
+#[derive(Clone, Default)]
+pub struct Input(Arc<(Mutex<Recording>, Condvar)>);
+
+#[derive(Default)]
+struct Recording {
+    bytes: Vec<u8>,
+    /// How far a run has come. Nothing is read ahead of that, since the input may have no end.
+    wanted: usize,
+    has_ended: bool,
+}
+
+impl Input {
+    /// Starts to read standard input.
+    pub fn record() -> Self {
+        let input = Self::default();
+        let writer = input.clone();
+        thread::spawn(move || {
+            let mut piece = [0; 1 << 16];
+            loop {
+                writer.once(|it| it.wanted >= it.bytes.len(), |_| ());
+                let length = io::stdin().read(&mut piece).unwrap_or(0);
+                writer.change(|it| {
+                    it.bytes.extend(&piece[..length]);
+                    it.has_ended = length == 0;
+                });
+                if length == 0 {
+                    return;
+                }
+            }
+        });
+        input
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Recording)) {
+        change(&mut self.0.0.lock().unwrap_or_else(PoisonError::into_inner));
+        self.0.1.notify_all();
+    }
+
+    fn once<T>(&self, ready: impl Fn(&Recording) -> bool, look: impl FnOnce(&Recording) -> T) -> T {
+        let guard = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let guard = self.0.1.wait_while(guard, |it| !ready(it));
+        look(&guard.unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn replay(&self, mut to: impl Write) {
+        let mut sent = 0;
+        loop {
+            self.change(|it| it.wanted = it.wanted.max(sent));
+            let has_news = |it: &Recording| it.bytes.len() > sent || it.has_ended;
+            let news = self.once(has_news, |it| it.bytes[sent..].to_vec());
+            if news.is_empty() || to.write_all(&news).is_err() {
+                return;
+            }
+            sent += news.len();
+        }
+    }
+}
+
+/// A command for a program that talks to us over `channel`.
+pub(crate) fn with_channel(executable: &Path, channel: UnixStream) -> Result<Command> {
+    let mut command = Command::new(executable);
+    command.fd_mappings(vec![FdMapping {
+        parent_fd: channel.into(),
+        child_fd: CHANNEL,
+    }])?;
+    Ok(command)
+}
+
+pub(crate) struct Running {
+    child: Child,
+    outputs: Vec<JoinHandle<(String, bool)>>,
+}
+
+pub(crate) struct Ended {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+    pub notes: Vec<String>,
+}
+
+pub(crate) fn start(mut command: Command, invocation: &Invocation) -> Result<Running> {
+    // What the program leaves behind then becomes our child, and can be ended.
+    let _ = prctl::set_child_subreaper(true);
+    command.arg0(&invocation.name).args(&invocation.arguments);
+    if invocation.input.is_some() {
+        command.stdin(Stdio::piped());
+    }
+    if invocation.capture {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    }
+    let mut child = command.spawn().context(
+        "cannot start the built program (if the temporary folder forbids that, set TMPDIR to another)",
+    )?;
+    if let (Some(input), Some(pipe)) = (invocation.input.clone(), child.stdin.take()) {
+        thread::spawn(move || input.replay(pipe));
+    }
+    let outputs = [
+        child.stdout.take().map(capture),
+        child.stderr.take().map(capture),
+    ];
+    let outputs = outputs.into_iter().flatten().collect();
+    Ok(Running { child, outputs })
+}
+
+/// Reads a stream to its end. It gives the text up to the limit, and whether there was more.
+fn capture(mut pipe: impl Read + Send + 'static) -> JoinHandle<(String, bool)> {
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let _ = pipe
+            .by_ref()
+            .take(MOST_OUTPUT_MIB << 20)
+            .read_to_end(&mut bytes);
+        let rest = io::copy(&mut pipe, &mut io::sink()).unwrap_or(0);
+        (String::from_utf8_lossy(&bytes).into_owned(), rest > 0)
+    })
+}
+
+impl Running {
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+    }
+
+    pub fn finish(mut self) -> Result<Ended> {
+        let status = self.child.wait().context("cannot wait for the program")?;
+        // Otherwise a child of the program would keep its output open.
+        end_descendants();
+        let mut outputs = self
+            .outputs
+            .into_iter()
+            .map(|it| it.join().unwrap_or_default());
+        let [(stdout, cut_out), (stderr, cut_err)] =
+            [(); 2].map(|()| outputs.next().unwrap_or_default());
+        let cut = format!("only the first {MOST_OUTPUT_MIB} MiB of the output were kept");
+        Ok(Ended {
+            status,
+            stdout,
+            stderr,
+            notes: Vec::from_iter((cut_out || cut_err).then_some(cut)),
+        })
+    }
+}
+
+/// Kills every process that descends from this one, compilers and programs alike.
+pub fn end_descendants() {
+    let _ = prctl::set_child_subreaper(true);
+    // Each round's orphans become our children, and are the next round.
+    loop {
+        let children = children();
+        if children.is_empty() {
+            return;
+        }
+        for child in children {
+            if signal::kill(child, signal::SIGKILL) == Err(nix::errno::Errno::EPERM) {
+                return;
+            }
+            let _ = wait::waitpid(child, None);
+        }
+    }
+}
+
+fn children() -> Vec<Pid> {
+    let parent = format!("\nPPid:\t{}\n", std::process::id());
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let ours = entries.filter_map(|entry| {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        let status = fs::read_to_string(entry.path().join("status")).ok()?;
+        status.contains(&parent).then_some(Pid::from_raw(pid))
+    });
+    ours.collect()
+}

@@ -1,0 +1,246 @@
+//! Launches and their limits, a kernel's attributes, and occupancy.
+
+use std::rc::Rc;
+
+use warpbook_device::{Shape, sim};
+
+use super::{Table, accept};
+use crate::serve::{
+    Runtime,
+    call::{Call, Outcome, Stop, require},
+    client::span,
+    code::Code,
+    mistakes::{self, Excess},
+    modules::Kernel,
+    work::{Launch, Work},
+};
+
+pub const CALLS: Table = &[
+    ("cudaLaunchKernel", launch),
+    ("cudaLaunchCooperativeKernel", launch),
+    ("cudaLaunchKernelExC", launch_extended),
+    ("cudaFuncSetAttribute", set_attribute),
+    ("cudaFuncSetCacheConfig", accept),
+    ("cudaFuncSetSharedMemConfig", accept),
+    ("cudaOccupancyMaxActiveBlocksPerMultiprocessor", occupancy),
+    (
+        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+        occupancy,
+    ),
+    (
+        "cudaOccupancyAvailableDynamicSMemPerBlock",
+        available_shared,
+    ),
+];
+
+const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+const LARGEST_BLOCK: [u32; 3] = [1024, 1024, 64];
+
+/// A launch as the program asks for it.
+pub struct Wish {
+    pub function: u64,
+    pub grid: [u64; 3],
+    pub block: [u64; 3],
+    /// The address of an array of pointers to the arguments.
+    pub arguments: u64,
+    pub shared_bytes: u64,
+    pub is_cooperative: bool,
+}
+
+impl Wish {
+    /// Reads the arguments of `cudaLaunchKernel`, up to the stream.
+    pub fn read(call: &mut Call) -> Self {
+        let ([function], grid, block, [arguments, shared_bytes]) =
+            (call.take(), call.take(), call.take(), call.take());
+        let is_cooperative = call.origin.name == "cudaLaunchCooperativeKernel";
+        Self {
+            function,
+            grid,
+            block,
+            arguments,
+            shared_bytes,
+            is_cooperative,
+        }
+    }
+}
+
+pub fn launch(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let wish = Wish::read(call);
+    let [stream] = call.take();
+    submit(runtime, call, wish, stream)
+}
+
+fn launch_extended(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let (grid, block, [shared_bytes, stream, cooperative, function, arguments]) =
+        (call.take(), call.take(), call.take());
+    let wish = Wish {
+        function,
+        grid,
+        block,
+        arguments,
+        shared_bytes,
+        is_cooperative: cooperative != 0,
+    };
+    submit(runtime, call, wish, stream)
+}
+
+fn submit(runtime: &mut Runtime, call: &mut Call, wish: Wish, stream: u64) -> Outcome {
+    let stream = runtime.stream(call, stream)?;
+    let is_here = runtime.order.streams[&stream].device == call.device;
+    require(
+        is_here,
+        Code::InvalidResourceHandle,
+        "the stream belongs to another device than the current one; call cudaSetDevice first",
+    )?;
+    let work = runtime.checked_launch(call, wish);
+    if let (Err(Stop::Fails(..)), Some(capture)) = (&work, runtime.captures.of(stream)) {
+        capture.is_spoilt = true;
+    }
+    runtime.submit(call, stream, work?).map(drop)
+}
+
+impl Runtime<'_> {
+    pub(super) fn checked_launch(&mut self, call: &Call, wish: Wish) -> Outcome<Work> {
+        let kernel = self.kernel(call, wish.function)?;
+        let name = kernel.registered.name();
+        let [grid, block] = [wish.grid, wish.block].map(|size| size.map(|it| it as u32));
+        if let Some(excess) = excess(&kernel, [grid, block], &wish) {
+            let code = match excess {
+                Excess::Cooperative { .. } => Code::CooperativeLaunchTooLarge,
+                Excess::Empty | Excess::Threads { .. } | Excess::Dimension { .. }
+                    if self.build.release < (13, 0) =>
+                {
+                    Code::InvalidConfiguration
+                }
+                _ => Code::InvalidValue,
+            };
+            return Err(mistakes::refused_launch(&name, [grid, block], excess).fails(code));
+        }
+
+        let sizes = &kernel.facts.parameter_bytes;
+        require(
+            wish.arguments != 0 || sizes.is_empty(),
+            Code::InvalidValue,
+            "the array of arguments is null",
+        )?;
+        let pointers = self.client.read_words(wish.arguments, sizes.len() as u64)?;
+        let ranges = pointers
+            .iter()
+            .zip(sizes)
+            .map(|(&at, &size)| span(at, size.into()));
+        let mut bytes = self.client.read(&Vec::from_iter(ranges))?.into_iter();
+        let arguments = sizes
+            .iter()
+            .map(|&size| bytes.by_ref().take(size as usize).collect())
+            .collect();
+        let shape = Shape {
+            grid,
+            block,
+            shared_bytes: wish.shared_bytes as u32,
+        };
+        Ok(Work::Launch(Rc::new(Launch {
+            kernel,
+            name,
+            shape,
+            arguments,
+            is_cooperative: wish.is_cooperative,
+        })))
+    }
+}
+
+fn excess(kernel: &Kernel, [grid, block]: [[u32; 3]; 2], wish: &Wish) -> Option<Excess> {
+    let [blocks, threads] =
+        [wish.grid, wish.block].map(|size| size.into_iter().fold(1, u64::saturating_mul));
+    if blocks == 0 || threads == 0 {
+        return Some(Excess::Empty);
+    }
+    if threads > kernel.facts.most_threads.into() {
+        return Some(Excess::Threads {
+            threads,
+            most: kernel.facts.most_threads,
+        });
+    }
+    for (of, size, largest) in [
+        ("grid", grid, LARGEST_GRID),
+        ("block", block, LARGEST_BLOCK),
+    ] {
+        if let Some(at) = (0..3).find(|&at| size[at] > largest[at]) {
+            return Some(Excess::Dimension {
+                of,
+                axis: ['x', 'y', 'z'][at],
+                most: largest[at],
+            });
+        }
+    }
+    if wish.shared_bytes > kernel.most_dynamic_shared.into() {
+        return Some(Excess::Shared {
+            bytes: wish.shared_bytes,
+            most: kernel.most_dynamic_shared,
+        });
+    }
+    let most = sim::MULTIPROCESSORS * resident_blocks(kernel, threads, wish.shared_bytes);
+    (wish.is_cooperative && blocks > most.into()).then_some(Excess::Cooperative { blocks, most })
+}
+
+fn resident_blocks(kernel: &Kernel, threads: u64, dynamic_shared: u64) -> u32 {
+    match threads <= kernel.facts.most_threads.into()
+        && dynamic_shared <= kernel.most_dynamic_shared.into()
+    {
+        true => sim::resident_blocks(
+            threads as u32,
+            kernel.facts.shared_bytes + dynamic_shared as u32,
+        ),
+        false => 0,
+    }
+}
+
+pub fn attributes(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [function, shared, threads, dynamic_shared] = call.take();
+    let kernel = runtime.kernel(call, function)?;
+    call.give_word(shared, kernel.facts.shared_bytes.into())?;
+    call.give_int(threads, kernel.facts.most_threads)?;
+    call.give_int(dynamic_shared, kernel.most_dynamic_shared)
+}
+
+fn set_attribute(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    const MAX_DYNAMIC_SHARED_MEMORY_SIZE: u64 = 8;
+    let [function, attribute, value] = call.take();
+    let kernel = runtime.kernel(call, function)?;
+    if attribute == MAX_DYNAMIC_SHARED_MEMORY_SIZE {
+        let most = sim::SHARED_LIMIT.saturating_sub(kernel.facts.shared_bytes);
+        require(
+            value <= most.into(),
+            Code::InvalidValue,
+            &format!("this kernel can have at most {most} bytes of dynamic shared memory here"),
+        )?;
+        runtime
+            .modules
+            .dynamic_shared_limits
+            .insert((function, call.device), value as u32);
+    }
+    Ok(())
+}
+
+fn occupancy(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [result, function, threads, dynamic_shared] = call.take();
+    let kernel = runtime.kernel(call, function)?;
+    require(
+        threads as i64 > 0,
+        Code::InvalidValue,
+        "a block needs at least one thread",
+    )?;
+    call.give_int(result, resident_blocks(&kernel, threads, dynamic_shared))
+}
+
+fn available_shared(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [result, function, blocks, threads] = call.take();
+    let kernel = runtime.kernel(call, function)?;
+    let fits = (1..=resident_blocks(&kernel, threads, 0).into()).contains(&blocks);
+    require(
+        fits,
+        Code::InvalidValue,
+        "a multiprocessor cannot hold that many such blocks",
+    )?;
+    let bytes = (sim::SHARED_LIMIT / blocks as u32).saturating_sub(kernel.facts.shared_bytes);
+    call.give_word(result, bytes.min(kernel.most_dynamic_shared).into())
+}

@@ -1,0 +1,164 @@
+//! `warpbook run`: build a whole program, run it on the simulator, and then on a card.
+
+mod progress;
+mod summary;
+
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::{self, ExitCode},
+    sync::Mutex,
+};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use warpbook_course::{Devices, Source, present};
+use warpbook_device::{Device, DeviceId, Properties};
+use warpbook_runtime::{Input, Invocation, Program, Recipe, Report, SourceFile, Verdict};
+
+use self::progress::Meter;
+
+const STANDARDS: [&str; 5] = ["c++11", "c++14", "c++17", "c++20", "c++23"];
+
+/// The status of a command that was interrupted, as shells give it.
+const INTERRUPTED: i32 = 130;
+
+/// Held for good once an interruption has begun, so that its work is not reported as a failure.
+static INTERRUPTION: Mutex<()> = Mutex::new(());
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The program's source files: .cu, .cpp or .c
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Look for headers in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Link a library
+    #[arg(short = 'l', value_name = "NAME")]
+    library: Vec<String>,
+    /// The C++ standard, also written -std=c++20
+    #[arg(long, value_parser = STANDARDS)]
+    std: Option<String>,
+    /// `sim`, a GPU's number, or `auto`. A program runs on a GPU once it is clean on the simulator
+    #[arg(long, default_value = "auto")]
+    device: Devices,
+    /// Show each launch's counts, line by line
+    #[arg(long)]
+    explain: bool,
+    /// Print one JSON report, with the program's output inside it
+    #[arg(long)]
+    json: bool,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<OsString>,
+}
+
+/// The command line with `-std`, as compilers spell it, turned into an option that clap can read.
+pub fn respell(mut words: Vec<OsString>) -> Vec<OsString> {
+    if words.get(1).is_some_and(|command| command == "run") {
+        for word in words.iter_mut().take_while(|word| *word != "--") {
+            if let Some(text) = word
+                .to_str()
+                .filter(|it| *it == "-std" || it.starts_with("-std="))
+            {
+                *word = format!("-{text}").into();
+            }
+        }
+    }
+    words
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let card = match arguments.device.resolve()[..] {
+        [DeviceId::Simulator] => None,
+        [card] => Some(Device::describe(card)?),
+        _ => bail!("give one device; the program chooses among the others with cudaSetDevice"),
+    };
+    let recipe = arguments.recipe()?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    end_on_interruption(scratch.path().to_owned())?;
+    let outcome = run_twice(&arguments, &recipe, card.as_ref(), scratch.path());
+    drop(INTERRUPTION.lock());
+
+    let report = outcome?;
+    if arguments.json {
+        present::print(&(serde_json::to_string_pretty(&report)? + "\n"))?;
+    }
+    Ok(ExitCode::from(u8::from(report.verdict != Verdict::Pass)))
+}
+
+impl Arguments {
+    fn recipe(&self) -> Result<Recipe> {
+        let mut recipe = Recipe::default();
+        for path in &self.files {
+            let source = Source::read(path, path.display().to_string())?;
+            let file = SourceFile::new(path, source.text)?;
+            if recipe.files.iter().all(|known| known.path != file.path) {
+                recipe.files.push(file);
+            }
+        }
+        recipe.include_folders = self.include.clone();
+        recipe.defines = self.define.clone();
+        recipe.standard = self.std.clone();
+        recipe.libraries = self.library.clone();
+        Ok(recipe)
+    }
+
+    fn invocation(&self, may_run_twice: bool) -> Invocation {
+        let mut invocation = Invocation::default();
+        invocation.name = self.files[0].with_extension("").into();
+        invocation.arguments = self.arguments.clone();
+        invocation.input = may_run_twice.then(Input::record);
+        invocation.capture = self.json;
+        invocation
+    }
+}
+
+/// Runs on the simulator, and then on the card unless that has shown a mistake.
+fn run_twice(
+    arguments: &Arguments,
+    recipe: &Recipe,
+    card: Option<&Properties>,
+    scratch: &Path,
+) -> Result<Report> {
+    let invocation = arguments.invocation(card.is_some());
+    let run_on = |device: &Properties| -> Result<Report> {
+        let spinner = present::spinner().with_message(format!("building for {}", device.name));
+        let built = Program::build(recipe, device, scratch)?;
+        drop(spinner);
+        let report = match built {
+            Err(findings) => Report::of_rejection(findings),
+            Ok(program) if device.is_simulator() => {
+                let mut meter = Meter::default();
+                program.simulate(&invocation, arguments.explain, &mut |news| meter.show(news))?
+            }
+            Ok(program) => program.run_on(device, &invocation)?,
+        };
+        drop(INTERRUPTION.lock());
+        if !arguments.json {
+            summary::print(&report, recipe, arguments.explain);
+        }
+        Ok(report)
+    };
+
+    let simulated = run_on(&Device::describe(DeviceId::Simulator)?)?;
+    let may_go_on = simulated.verdict == Verdict::Pass || simulated.is_unsupported();
+    match card.filter(|_| may_go_on) {
+        Some(card) => Ok(run_on(card)?.after(simulated)),
+        None => Ok(simulated),
+    }
+}
+
+fn end_on_interruption(scratch: PathBuf) -> Result<()> {
+    Ok(ctrlc::set_handler(move || {
+        let _held = INTERRUPTION.lock();
+        warpbook_runtime::end_descendants();
+        let _ = fs::remove_dir_all(&scratch);
+        process::exit(INTERRUPTED);
+    })?)
+}
