@@ -108,9 +108,10 @@ fn tables(launches: &[Launch], texts: &Texts) -> Vec<String> {
             printable(&launch.site.file),
             launch.site.line,
         );
-        let times = (times > 1)
-            .then(|| format!(", each of {times} times"))
-            .unwrap_or_default();
+        let times = match times {
+            1 => String::new(),
+            _ => format!(", each of {times} times"),
+        };
         format!(
             "{STRONG}{name}{STRONG:#} at {file}:{line}{times}\n{}",
             present::counts_by_line(lines, launch.counters)
