@@ -141,9 +141,10 @@ fn every_include_exists_and_every_page_is_used() {
 /// A picture shrinks with the page. A phone leaves it 359 px, of which 1/32 is 11 px.
 #[test]
 fn the_text_of_every_picture_can_be_read_on_a_phone() {
+    let picture = r"(?:<figure>\s*\{\{#include +|!\[[^\]]*\]\()(\S+\.svg)";
     let mut faults = Vec::new();
     for (page, text) in pages() {
-        for file in captured(r"<figure>\s*\{\{#include +(\S+\.svg) *\}\}", &text) {
+        for file in captured(picture, &text) {
             let svg = read(&page.with_file_name(file));
             let numbers = |pattern| captured(pattern, &svg).into_iter().flat_map(str::parse);
             let width: f64 = numbers(r#"viewBox="\S+ \S+ (\S+)"#).next().unwrap();
