@@ -5,7 +5,8 @@ use std::{fmt, marker::PhantomData};
 use anyhow::Result;
 use rayon::prelude::*;
 use warpbook_course::{
-    Hardware, Mismatch, NoOptions, Panel, Problem, Size, Unit, ceiling::Ceiling, compare::Array,
+    Hardware, Large, Mismatch, NoOptions, Panel, Problem, Size, Unit, ceiling::Ceiling,
+    compare::Array,
 };
 
 use super::{default_size, element_count, quarters};
@@ -184,6 +185,10 @@ impl<O: Operation> Problem for Matrix<O> {
     fn awkward() -> Vec<Self> {
         let sides = [(2, 3), (1, 40), (45, 1), (32, 32), (37, 70), (99, 33)];
         Vec::from(sides.map(Self::with_sides))
+    }
+
+    fn large() -> Vec<Large<Self>> {
+        vec![Large::Whole(Self::with_sides((2051, 2053)))]
     }
 
     fn default_size(hardware: Hardware) -> Size {

@@ -4,7 +4,8 @@ use std::fmt;
 
 use anyhow::Result;
 use warpbook_course::{
-    Hardware, Mismatch, NoOptions, Panel, Problem, Size, Unit, ceiling::Ceiling, compare::Array,
+    Hardware, Large, Mismatch, NoOptions, Panel, Problem, Size, Unit, ceiling::Ceiling,
+    compare::Array,
 };
 
 use super::{default_size, element_count, quarters};
@@ -47,6 +48,11 @@ impl<const MULTIPLE: usize> Problem for Vectors<MULTIPLE> {
     fn awkward() -> Vec<Self> {
         // The last takes more than two sweeps of the threads that the simulator holds at once.
         Vec::from([5, 257, 1000, 1280, 20_011].map(Self::at_least))
+    }
+
+    fn large() -> Vec<Large<Self>> {
+        // Times the number of blocks that fill a large card, this leaves 32 bits.
+        vec![Large::Whole(Self::at_least(4_200_003))]
     }
 
     fn default_size(hardware: Hardware) -> Size {

@@ -8,7 +8,8 @@ use rand_distr::weighted::WeightedAliasIndex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use warpbook_course::{
-    Hardware, Mismatch, Panel, Problem, Size, Unit, ceiling::Ceiling, compare::Array, random_values,
+    Hardware, Large, Mismatch, Panel, Problem, Size, Unit, ceiling::Ceiling, compare::Array,
+    random_values,
 };
 
 /// The chapter's own options.
@@ -86,6 +87,15 @@ impl Problem for Histogram {
             bin_count,
             distribution,
         }))
+    }
+
+    fn large() -> Vec<Large<Self>> {
+        // Times the number of blocks that fill a large card, this n leaves 32 bits.
+        vec![Large::Whole(Self {
+            n: 4_200_003,
+            bin_count: 13,
+            distribution: Distribution::Uniform,
+        })]
     }
 
     fn default_size(hardware: Hardware) -> Size {

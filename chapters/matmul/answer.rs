@@ -12,6 +12,8 @@ use warpbook_course::{
 
 /// A sample takes about this many multiply-adds at most.
 const SAMPLE_STEPS: usize = 1 << 26;
+/// And so many rows and columns.
+const SAMPLE_SIDE: usize = 512;
 
 /// What is known of c = a b.
 pub struct Answer {
@@ -26,7 +28,7 @@ pub struct Answer {
 impl Answer {
     pub fn new(a: &[f32], b: &[f32], sides @ [m, n, k]: [usize; 3], seed: u64) -> Self {
         let mut random = StdRng::seed_from_u64(seed);
-        let per_side = (SAMPLE_STEPS / k).isqrt();
+        let per_side = (SAMPLE_STEPS / k).isqrt().min(SAMPLE_SIDE);
         let rows = spread(m, per_side, &mut random);
         let columns = spread(n, per_side, &mut random);
         let weights: Vec<f64> = (0..n).map(|_| random.random_range(1.0..2.0)).collect();
@@ -51,6 +53,24 @@ impl Answer {
         let columns = Vec::from_iter(0..n);
         let row = crossings(a, b, self.sides, suspect.as_slice(), &columns);
         array.is_close(c, m * n, row)
+    }
+
+    /// Compares only the elements that have been stored.
+    pub fn verify_where_set(&self, a: &[f32], b: &[f32], c: &[f32]) -> Result<(), Mismatch> {
+        let [_, n, k] = self.sides;
+        let answer = |index: usize| {
+            let terms =
+                (0..k).map(|p| f64::from(a[index / n * k + p]) * f64::from(b[p * n + index % n]));
+            let (value, squares) = terms.fold((0.0, 0.0), |(sum, squares), term| {
+                (sum + term, squares + term * term)
+            });
+            Expected {
+                index,
+                value,
+                tolerance: slack(k) * f64::sqrt(squares),
+            }
+        };
+        Array::Matrix("c", n).is_close_where_set(c, SAMPLE_STEPS / k, answer)
     }
 
     /// The answers that have been worked out: all of them, if the product is small.
@@ -84,6 +104,12 @@ fn times(matrix: &[f32], vector: &[f64]) -> Vec<f64> {
     matrix.par_chunks(vector.len()).map(dot).collect()
 }
 
+/// Roundings add up like a random walk of k steps, and so do the terms themselves. The length of
+/// the terms times this is far above any order of summing's error, and far below one term.
+fn slack(k: usize) -> f64 {
+    8.0 * f64::from(f32::EPSILON) * ((k as f64).sqrt() + 4.0)
+}
+
 /// The elements of a b where these rows and columns cross.
 fn crossings(
     a: &[f32],
@@ -92,10 +118,6 @@ fn crossings(
     rows: &[usize],
     columns: &[usize],
 ) -> Vec<Expected> {
-    // Roundings add up like a random walk of k steps, and so do the terms themselves. The length
-    // of the terms times this is far above any order of summing's error, and far below one term.
-    let slack = 8.0 * f64::from(f32::EPSILON) * ((k as f64).sqrt() + 4.0);
-
     let one_row = |&row: &usize| {
         let mut totals = vec![(0.0, 0.0); columns.len()];
         for (&left, b_row) in a[row * k..][..k].iter().zip(b.chunks(n)) {
@@ -109,7 +131,7 @@ fn crossings(
         totals.map(move |((value, squares), column)| Expected {
             index: row * n + column,
             value,
-            tolerance: slack * f64::sqrt(squares),
+            tolerance: slack(k) * f64::sqrt(squares),
         })
     };
     rows.par_iter().flat_map_iter(one_row).collect()

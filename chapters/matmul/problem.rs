@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rand::{Rng, rngs::StdRng};
 use serde::{Deserialize, Serialize};
 use warpbook_course::{
-    Hardware, Mismatch, Panel, Problem, Size, Unit, ceiling::Ceiling, random_values,
+    Hardware, Large, Mismatch, Panel, Problem, Size, Unit, ceiling::Ceiling, random_values,
 };
 
 use super::answer::Answer;
@@ -98,6 +98,18 @@ impl Problem for Product {
         }))
     }
 
+    fn large() -> Vec<Large<Self>> {
+        let of = |sides| Self {
+            sides,
+            distribution: Distribution::Uniform,
+        };
+        // As deep as a card's default, and then with more elements than a float can number.
+        vec![
+            Large::Whole(of([17, 19, 4096])),
+            Large::Sampled(of([3001, 2999, 1])),
+        ]
+    }
+
     fn default_size(hardware: Hardware) -> Size {
         match hardware {
             // One of the largest tiles for each multiprocessor.
@@ -164,6 +176,10 @@ impl Problem for Product {
 
     fn verify(&self, input: &Input, c: &Vec<f32>) -> Result<(), Mismatch> {
         input.answer.verify(&input.a, &input.b, c)
+    }
+
+    fn verify_sample(&self, input: &Input, c: &Vec<f32>) -> Result<(), Mismatch> {
+        input.answer.verify_where_set(&input.a, &input.b, c)
     }
 
     fn exhibit(&self, input: &Input, c: &Vec<f32>) -> Vec<Panel> {

@@ -1,12 +1,12 @@
 //! The force stages' inputs, and the CPU's answer.
 
-use std::fmt;
+use std::{fmt, sync::OnceLock};
 
 use anyhow::Result;
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::index};
 use rayon::prelude::*;
 use warpbook_course::{
-    Hardware, Mismatch, NoOptions, Panel, Problem, Size, Unit,
+    Hardware, Large, Mismatch, NoOptions, Panel, Problem, Size, Unit,
     ceiling::Ceiling,
     compare::{Array, Expected},
     random_values,
@@ -28,7 +28,21 @@ pub struct Input {
     pub bodies: Vec<Float4>,
     /// What is added to every squared distance.
     pub softening_squared: f32,
-    answers: Vec<Expected>,
+    seed: u64,
+    answers: OnceLock<Vec<Expected>>,
+}
+
+impl Input {
+    /// Worked out when they are first needed, which a sample of the blocks never does.
+    fn answers(&self) -> impl Iterator<Item = Expected> {
+        let work_out = || {
+            let chosen = sample(self.seed, self.bodies.len()).into_par_iter();
+            chosen
+                .flat_map_iter(|i| answer(&self.bodies, i, self.softening_squared))
+                .collect()
+        };
+        self.answers.get_or_init(work_out).iter().copied()
+    }
 }
 
 /// The CPU works out this many pairs, unless that makes a sample of too few bodies.
@@ -69,6 +83,15 @@ impl Problem for Gravity {
             n,
             softening_squared,
         }))
+    }
+
+    fn large() -> Vec<Large<Self>> {
+        let of = |n| Self {
+            n,
+            softening_squared: 0.001,
+        };
+        // More bodies than 16 bits can number, and more blocks of 256 than the simulator holds.
+        vec![Large::Sampled(of(65_569)), Large::Crowded(of(8225))]
     }
 
     fn default_size(hardware: Hardware) -> Size {
@@ -125,17 +148,16 @@ impl Problem for Gravity {
             bodies[n - 2] = [x, y, z, bodies[n - 2][3]];
         }
 
-        let answers = sample(seed, n).into_par_iter();
-        let answers = answers.flat_map_iter(|i| answer(&bodies, i, self.softening_squared));
         Input {
-            answers: answers.collect(),
+            seed,
+            answers: OnceLock::new(),
             bodies,
             softening_squared: self.softening_squared,
         }
     }
 
     fn verify(&self, input: &Input, field: &Vec<Float4>) -> Result<(), Mismatch> {
-        let answers = input.answers.iter().copied();
+        let answers = input.answers();
         let array = Array::Fields("field", &["x", "y", "z", "w"]);
         let verdict = array.is_close(field.as_flattened(), 4 * self.n, answers);
         // The potential of the first twin is the first value that a missed twin spoils.
@@ -150,8 +172,14 @@ impl Problem for Gravity {
         })
     }
 
+    fn verify_sample(&self, input: &Input, field: &Vec<Float4>) -> Result<(), Mismatch> {
+        let expected = |index| answer(&input.bodies, index / 4, self.softening_squared)[index % 4];
+        let array = Array::Fields("field", &["x", "y", "z", "w"]);
+        array.is_close_where_set(field.as_flattened(), SMALLEST_SAMPLE / 4, expected)
+    }
+
     fn exhibit(&self, input: &Input, field: &Vec<Float4>) -> Vec<Panel> {
-        let answers = input.answers.iter().copied();
+        let answers = input.answers();
         let [expected, got] = Panel::output("field", 4, field.as_flattened(), answers);
         let bodies = Panel::input("bodies (x, y, z, mass)", 4, input.bodies.as_flattened());
         vec![bodies, expected, got]

@@ -34,10 +34,11 @@ fn one_at_a_time(network: &Network, player: &mut Player) -> Result<()> {
 pub fn workers(run: &Run, player: &mut Player) -> Result<()> {
     let mut network = Network::upload(run, player.layers(), 1)?;
     // A launch that filled the card would make the other workers' launches wait.
-    network.most_blocks = run
+    let share = run
         .properties()
         .multiprocessors
         .div_ceil(player.team_size());
+    network.most_blocks = share.max(2);
     one_at_a_time(&network, player)
 }
 // ANCHOR_END: workers

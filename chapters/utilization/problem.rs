@@ -7,7 +7,7 @@ use clap::value_parser;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use warpbook_course::{
-    Hardware, Mismatch, Panel, Problem, Size, Unit,
+    Hardware, Large, Mismatch, Panel, Problem, Size, Unit,
     compare::{Array, Expected},
 };
 
@@ -105,6 +105,20 @@ impl Input {
 }
 
 impl SelfPlay {
+    /// One of the instances that kernels are checked on.
+    fn checked((games, layers, width, batch): (usize, u16, u16, u16)) -> Self {
+        let options = Options {
+            batch,
+            playouts: 7,
+            layers,
+            width,
+            seconds: 0.0,
+            spawn: None,
+            workers: None,
+        };
+        Self { games, options }
+    }
+
     fn shapes(&self) -> impl Iterator<Item = (usize, usize)> {
         model::shapes(self.options.layers.into(), self.options.width.into())
     }
@@ -133,18 +147,12 @@ impl Problem for SelfPlay {
             (53, 2, 129, 11),
             (3, 3, 261, 17),
         ];
-        Vec::from(cases.map(|(games, layers, width, batch)| Self {
-            games,
-            options: Options {
-                batch,
-                playouts: 7,
-                layers,
-                width,
-                seconds: 0.0,
-                spawn: None,
-                workers: None,
-            },
-        }))
+        Vec::from(cases.map(Self::checked))
+    }
+
+    fn large() -> Vec<Large<Self>> {
+        // The widest layers that the options allow.
+        vec![Large::Whole(Self::checked((5, 2, 2048, 2)))]
     }
 
     fn default_size(hardware: Hardware) -> Size {

@@ -5,11 +5,12 @@
 use std::{fs, path::Path};
 
 use rayon::prelude::*;
-use warpbook_course::{Row, Source, Verdict, present};
+use warpbook_course::{Kind, Row, Source, Verdict, present};
 
-use crate::support::check;
+use crate::support::{check, check_in_full};
 
 pub const CASES: &str = "tests/cases";
+const PASS: &str = "// expect: pass";
 
 /// The first stage of the chapter in whose folder `case` lies.
 pub fn first_stage(case: &str) -> &'static str {
@@ -52,13 +53,25 @@ pub fn is_as_labelled(row: &Row, text: &str) -> bool {
     let marked: Vec<u32> = marked.map(|(line, _)| line).collect();
     let related = first.related.as_ref().map(|it| it.line);
     let repeats = row.findings.iter().filter(|it| it.kind == first.kind);
+    let is_placed = marked.contains(&first.line) || related.is_some_and(|it| marked.contains(&it));
+    // Each goal that is missed has a finding, and none has a line of its own.
     (label.unwrap().split('|')).any(|kind| kind == first.kind.to_string())
-        && (marked.contains(&first.line) || related.is_some_and(|it| marked.contains(&it)))
-        && repeats.count() == 1
+        && (first.kind == Kind::Technique || is_placed && repeats.count() == 1)
+}
+
+/// Tries the large cases only on a wrong kernel that the small ones let through.
+fn check_as_needed(stage: &str, text: &str) -> Row {
+    match check(stage, text) {
+        row if row.findings.is_empty() && !text.starts_with(PASS) => check_in_full(stage, text),
+        row => row,
+    }
 }
 
 fn assert_all_as_labelled(chapter: &str) {
-    let cases = kernels(CASES, chapter);
+    assert_as_labelled(&kernels(CASES, chapter), check_as_needed);
+}
+
+fn assert_as_labelled(cases: &[Source], check: fn(&str, &str) -> Row) {
     let faults = cases.par_iter().filter_map(|case @ Source { file, text }| {
         let row = check(&stage_of(case), text);
         let fault = format!("{file}: {}\n{}\n", row.verdict, present::feedback(&row));
@@ -86,4 +99,18 @@ fn matmul_cases_get_their_verdicts() {
 #[test]
 fn nbody_cases_get_their_verdicts() {
     assert_all_as_labelled("nbody");
+}
+
+#[test]
+fn utilization_cases_get_their_verdicts() {
+    assert_all_as_labelled("utilization");
+}
+
+#[test]
+#[ignore = "takes minutes; .ci/run runs it"]
+fn right_cases_pass_at_a_cards_size_too() {
+    let chapters = warpbook::CHAPTERS.iter();
+    let mut cases = Vec::from_iter(chapters.flat_map(|chapter| kernels(CASES, chapter.name)));
+    cases.retain(|case| case.text.starts_with(PASS));
+    assert_as_labelled(&cases, check_in_full);
 }

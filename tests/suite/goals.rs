@@ -43,6 +43,12 @@ fn a_mistake_in_a_goal_names_its_line_and_cause() {
         ("\"base\"", "\"bass\"", 2, "Did you mean `base`?"),
         ("at_least = 11", "", 2, "either `at_most` or `at_least`"),
         ("at_least", "atleast", 6, "unknown field `atleast`"),
+        (
+            "bin_count",
+            "{chain in histogam}",
+            2,
+            "Did you mean `histogram`?",
+        ),
         ("/ n +", "/ n + *", 5, "is not a formula"),
     ] {
         let error = base_with(&GOAL.replace(old, new)).err().unwrap();

@@ -32,5 +32,6 @@ mod simulation_quad;
 mod simulation_stages;
 mod solutions;
 mod support;
+mod techniques;
 mod tool;
 mod utilization;

@@ -1,19 +1,10 @@
 //! What must hold for every stage of every chapter.
 
 use rayon::prelude::*;
-use warpbook::CHAPTERS;
 use warpbook_course::{Kernels, Kind, Properties, Source, Stage, Verdict, present};
 use warpbook_device::{Compiler, Target};
 
-use crate::support::{assert_passes, check, check_as, solution};
-
-fn exercises() -> Vec<(String, Stage)> {
-    let chapters = CHAPTERS.iter().flat_map(|chapter| {
-        let stages = chapter.exercises().into_iter();
-        stages.map(|stage| (format!("{}/{}", chapter.name, stage.name), stage))
-    });
-    chapters.collect()
-}
+use crate::support::{assert_passes, check, check_as, exercises, solution};
 
 fn compile(stage: &Stage, text: &str, target: Target) -> anyhow::Result<()> {
     let source = Source::decode("kernel.cu", text.as_bytes());

@@ -15,19 +15,40 @@ pub fn stage(path: &str) -> Stage {
     chapter.stage(stage).unwrap()
 }
 
+/// Every stage that has a kernel to write, with its name as `chapter/stage`.
+pub fn exercises() -> Vec<(String, Stage)> {
+    let chapters = CHAPTERS.iter().flat_map(|chapter| {
+        let stages = chapter.exercises().into_iter();
+        stages.map(|stage| (format!("{}/{}", chapter.name, stage.name), stage))
+    });
+    chapters.collect()
+}
+
 /// The text of that stage's solution.
 pub fn solution(path: &str) -> String {
     stage(path).solution().unwrap().source().text
 }
 
-/// Judges `text` as that stage's kernel file.
+/// Judges `text` as that stage's kernel file, without the large cases.
 pub fn check(path: &str, text: &str) -> Row {
     check_as(&stage(path), text)
 }
 
 /// The same, for a stage that the test has made or changed.
 pub fn check_as(stage: &Stage, text: &str) -> Row {
-    let session = Session::new(Compiler::pinned().unwrap(), Settings::default()).unwrap();
+    check_in(&session().quick(), stage, text)
+}
+
+/// Like [`check`], with the large cases too, and even if the stage needs MPI.
+pub fn check_in_full(path: &str, text: &str) -> Row {
+    check_in(&session(), &stage(path).needs(|_| Ok(())), text)
+}
+
+fn session() -> Session {
+    Session::new(Compiler::pinned().unwrap(), Settings::default()).unwrap()
+}
+
+fn check_in(session: &Session, stage: &Stage, text: &str) -> Row {
     let source = Source::decode("kernel.cu", text.as_bytes());
     session.check(&Task::new(stage, source)).unwrap()
 }

@@ -20,7 +20,7 @@ use crate::exercise::Exercise;
 
 /// News of a check.
 pub enum Answer {
-    /// The verdict. The simulator's comes first, and a GPU's may follow.
+    /// The verdict. The small cases' comes first. The large cases' and a GPU's may follow.
     Verdict(Box<Row>),
     /// After a pass, the figures beside the solution's.
     Comparison(String),
@@ -31,7 +31,9 @@ pub enum Answer {
 /// Starts checks, and numbers them. Only the latest counts.
 #[derive(Clone)]
 pub struct Checker {
-    simulator: Arc<Session>,
+    /// The simulator without its large cases, and with them.
+    quick: Arc<Session>,
+    thorough: Arc<Session>,
     /// The GPU if there is one. It is locked, since two measurements would slow each other.
     best_device: Arc<Mutex<Session>>,
     latest: Arc<AtomicU64>,
@@ -46,9 +48,13 @@ impl Checker {
             devices: Devices::default().resolve(),
             ..Settings::default()
         };
+        let simulator = || Session::new(compiler.clone(), Settings::default());
         Ok(Self {
-            simulator: Arc::new(Session::new(compiler.clone(), Settings::default())?),
-            best_device: Arc::new(Mutex::new(Session::new(compiler, measured)?)),
+            quick: Arc::new(simulator()?.quick()),
+            thorough: Arc::new(simulator()?),
+            best_device: Arc::new(Mutex::new(
+                Session::new(compiler.clone(), measured)?.quick(),
+            )),
             latest: Arc::default(),
             events,
         })
@@ -96,8 +102,12 @@ impl Checker {
         source: Source,
     ) -> Result<()> {
         let task = exercise.task(source);
-        let row = self.simulator.check(&task)?;
+        let mut row = self.quick.check(&task)?;
         self.send(number, Answer::Verdict(Box::new(row.clone())));
+        if row.is_right() && self.is_latest(number) {
+            row = self.thorough.check(&task)?;
+            self.send(number, Answer::Verdict(Box::new(row.clone())));
+        }
 
         let session = (self.best_device.lock()).unwrap_or_else(PoisonError::into_inner);
         let on_gpu = !session.device().is_simulator();

@@ -105,7 +105,10 @@ impl Watch {
                     advice += ", or d for the diff to the solution";
                 }
                 let figures = self.comparison.as_deref();
-                let figures = printable(figures.unwrap_or("Running the solution, to compare..."));
+                let figures = printable(
+                    figures
+                        .unwrap_or("Trying a large input, and running the solution to compare..."),
+                );
                 format!("{GOOD}It passes.{GOOD:#} {advice}.\n\n{figures}\n{feedback}")
             }
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use rayon::prelude::*;
 use warpbook_course::compare::{Array, Expected};
-use warpbook_course::{Hardware, Mismatch, NoOptions, Problem, Run, Size, Unit};
+use warpbook_course::{Hardware, Large, Mismatch, NoOptions, Panel, Problem, Run, Size, Unit};
 
 use super::arrays::{Memory, Real, defines};
 use super::cpu::{correct, force, predict};
@@ -28,6 +28,8 @@ pub const HERMITE: u8 = 2;
 const DT: f64 = 0.125;
 /// The forces on this many bodies are compared with the CPU's.
 const SAMPLE: usize = 256;
+/// More bodies than 16 bits can number.
+const LARGE: usize = 65_569;
 
 /// One step of some bodies.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -150,6 +152,20 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
         ]
     }
 
+    fn large() -> Vec<Large<Self>> {
+        let staggered = STAGE == HERMITE;
+        let step = Self {
+            staggered,
+            ..Self::of(LARGE)
+        };
+        // Hermite's blocks draw up one list together. It is quick all the same, since few are due.
+        vec![if staggered {
+            Large::Crowded(step)
+        } else {
+            Large::Sampled(step)
+        }]
+    }
+
     fn default_size(hardware: Hardware) -> Size {
         Size::from(if hardware == Hardware::Gpu {
             1 << 17
@@ -201,21 +217,36 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
             };
             (0..self.n).map(row).collect()
         };
-        let state = State {
+        let mut state = State {
             bodies: rows(1.0 / self.n as f64),
             velocities: rows(0.0),
             field: rows(-1.0),
             jerks: rows(0.0),
         };
         // At three quarters of the span, the bodies on levels 2 and 3 are due.
-        let level = |_| {
-            if self.staggered {
+        let level = |i| {
+            if self.staggered && self.n >= LARGE {
+                if i % 8191 == 0 { 3 } else { i as i32 % 2 }
+            } else if self.staggered {
                 [0, 0, 0, 1, 1, 1, 2, 3][rng.random_range(0..8)]
             } else {
                 2
             }
         };
-        let levels: Vec<i32> = (1..self.n).map(level).chain([2]).collect();
+        let mut levels: Vec<i32> = (1..self.n).map(level).chain([2]).collect();
+        // Two bodies share a place and keep to it, so that only its index tells a body from others.
+        if self.n > 4 && self.softening > 0.0 {
+            let State {
+                bodies,
+                velocities,
+                field,
+                jerks,
+            } = &mut state;
+            for rows in [bodies, velocities, field, jerks] {
+                rows[1] = rows[self.n - 1];
+            }
+            levels[1] = levels[self.n - 1];
+        }
         let now = 3 * step_ticks(2);
         let count = census(&levels)[2..].iter().sum::<i32>() as usize;
         let step = BlockStep {
@@ -231,6 +262,32 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
         }
     }
 
+    fn verify_sample(&self, input: &Input, (after, _): &Output) -> Result<(), Mismatch> {
+        Judge(self.physics()).kick_and_drift(&input.state, after)
+    }
+
+    fn exhibit(&self, Input { state: before, .. }: &Input, (after, _): &Output) -> Vec<Panel> {
+        let judge = Judge(self.physics());
+        let (name, got, cause, answers) = match judge.kick_and_drift(before, after) {
+            _ if STAGE == HERMITE => return Vec::new(),
+            Ok(()) => return Vec::new(),
+            Err(wrong) if wrong.array == "bodies" => {
+                let cause = [
+                    ("bodies", &before.bodies),
+                    ("velocities", &after.velocities),
+                ];
+                ("bodies", &after.bodies, cause, drifted(before, after))
+            }
+            Err(_) => {
+                let cause = [("velocities", &before.velocities), ("field", &before.field)];
+                ("velocities", &after.velocities, cause, kicked(before))
+            }
+        };
+        let inputs = cause.map(|(name, rows)| Panel::input(name, 4, rows.as_flattened()));
+        let answers = judge.expected(name, answers.into_iter());
+        [inputs, Panel::output(name, 4, got.as_flattened(), answers)].concat()
+    }
+
     fn verify(&self, input: &Input, (after, predicted): &Output) -> Result<(), Mismatch> {
         let Input {
             state: before,
@@ -241,20 +298,7 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
         let judge = Judge(self.physics());
         let all = || 0..self.n;
         if STAGE != HERMITE {
-            let cure = "a kick adds the acceleration times dt to the velocity";
-            judge.rows(
-                "velocities",
-                &after.velocities,
-                all().map(|i| add_scaled(before.velocities[i], before.field[i], DT / 2.0)),
-                cure,
-            )?;
-            let cure = "a drift adds the velocity times dt to the position, and keeps the mass";
-            judge.rows(
-                "bodies",
-                &after.bodies,
-                all().map(|i| add_scaled(before.bodies[i], after.velocities[i], DT)),
-                cure,
-            )?;
+            judge.kick_and_drift(before, after)?;
             return judge.forces(after, [&after.bodies, &after.velocities], all().collect());
         }
 
@@ -302,10 +346,39 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
     }
 }
 
+/// The velocities after the first half kick.
+fn kicked(before: &State) -> Vec<Real4> {
+    let pairs = before.velocities.iter().zip(&before.field);
+    pairs.map(|(&v, &a)| add_scaled(v, a, DT / 2.0)).collect()
+}
+
+/// The bodies after a drift with the velocities that the kernel gave them.
+fn drifted(before: &State, after: &State) -> Vec<Real4> {
+    let pairs = before.bodies.iter().zip(&after.velocities);
+    pairs.map(|(&x, &v)| add_scaled(x, v, DT)).collect()
+}
+
 /// Compares arrays, to within the rounding of a precision.
 struct Judge(Physics);
 
 impl Judge {
+    fn kick_and_drift(&self, before: &State, after: &State) -> Result<(), Mismatch> {
+        let cure = "a kick adds the acceleration times dt to the velocity";
+        self.rows(
+            "velocities",
+            &after.velocities,
+            kicked(before).into_iter(),
+            cure,
+        )?;
+        let cure = "a drift adds the velocity times dt to the position, and keeps the mass";
+        self.rows(
+            "bodies",
+            &after.bodies,
+            drifted(before, after).into_iter(),
+            cure,
+        )
+    }
+
     /// Demands every row.
     fn rows(
         &self,
@@ -314,12 +387,19 @@ impl Judge {
         answers: impl Iterator<Item = Real4>,
         cure: &'static str,
     ) -> Result<(), Mismatch> {
-        let answers = answers.enumerate().flat_map(|(i, row)| {
+        self.compare(name, got, self.expected(name, answers), cure)
+    }
+
+    fn expected(
+        &self,
+        name: &str,
+        answers: impl Iterator<Item = Real4>,
+    ) -> impl Iterator<Item = Expected> {
+        answers.enumerate().flat_map(move |(i, row)| {
             // The fourth number of a velocity means nothing.
             let used = if name.ends_with("velocities") { 3 } else { 4 };
             self.near(i, row, 1.0 + length(row)).take(used)
-        });
-        self.compare(name, got, answers, cure)
+        })
     }
 
     /// Demands the forces on a sample of the `targets`.

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use warpbook_device::{Error, Shape};
+use warpbook_device::{Device, Error, Shape, Site};
 
 use crate::{
     Detail, Finding, Kernels, Kind, Mismatch, Profile, Rejected, Run,
+    counts::Efforts,
     experiment::{Case, Inputs},
     notebook::Notebook,
     run::Setup,
@@ -16,6 +17,9 @@ use crate::{
 pub(crate) struct Attempt {
     pub findings: Vec<Finding>,
     pub profile: Profile,
+    pub efforts: Efforts,
+    /// A `__device__` variable that was left changed, and the line that changed it.
+    pub leftover: Option<(String, Site)>,
     pub printed: String,
     pub notebook: Notebook,
     /// Whether the GPU aborted the kernel, and is lost to this process.
@@ -84,6 +88,12 @@ impl Attempt {
             (self.findings).extend(findings.map(|it| Finding::simulated(it, file, fallback)));
             self.profile.merge(&seen.profile);
             self.printed += &seen.printed;
+        }
+        for measures in self.notebook.devices.iter().map(Device::take_measures) {
+            for (kernel, effort) in measures.efforts {
+                *self.efforts.entry(kernel).or_default() += effort;
+            }
+            self.leftover = self.leftover.take().or(measures.leftover);
         }
     }
 

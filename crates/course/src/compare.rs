@@ -78,7 +78,30 @@ impl Array<'_> {
         let broken = (0..len).filter(|&index| !got[index].into().is_finite());
         self.judge(got, broken.map(|index| (index, None::<T>)), len)?;
 
-        let answers: Vec<Expected> = answers.into_iter().collect();
+        self.are_near(got, &Vec::from_iter(answers))
+    }
+
+    /// Demands that the elements which are set lie near their `answer`. If there are more than
+    /// `most`, so many are taken from all over the array.
+    pub fn is_close_where_set<T: Pod + Display + Into<f64>>(
+        self,
+        got: &[T],
+        most: usize,
+        answer: impl Fn(usize) -> Expected,
+    ) -> Result<(), Mismatch> {
+        let set: Vec<usize> = (0..got.len())
+            .filter(|&index| !is_poison(&got[index]))
+            .collect();
+        // An odd step comes to every field of an element.
+        let chosen = set.iter().step_by((set.len() / most.max(1)) | 1);
+        self.are_near(got, &Vec::from_iter(chosen.map(|&index| answer(index))))
+    }
+
+    fn are_near<T: Pod + Display + Into<f64>>(
+        self,
+        got: &[T],
+        answers: &[Expected],
+    ) -> Result<(), Mismatch> {
         let wrong = answers
             .iter()
             .filter(|it| !it.is_near(got[it.index].into()));
@@ -134,15 +157,10 @@ impl Array<'_> {
         let Some(&(first, ref first_answer)) = shown.first() else {
             return Ok(());
         };
-        let is_poison = |index: usize| {
-            bytemuck::bytes_of(&got[index])
-                .iter()
-                .all(|&byte| byte == POISON)
-        };
         let examples = shown.iter().map(|(index, answer)| {
             let (position, value) = (self.position(*index), got[*index]);
             match answer {
-                _ if is_poison(*index) => format!("{position} is still unset"),
+                _ if is_poison(&value) => format!("{position} is still unset"),
                 Some(answer) => format!("{position} is {value}, not {answer}"),
                 None => format!("{position} is {value}"),
             }
@@ -155,7 +173,7 @@ impl Array<'_> {
             byte: first * size_of::<T>(),
             message: format!("{count} of {checked} values {verb} wrong: {examples}"),
             cure: match first_answer {
-                _ if is_poison(first) => {
+                _ if is_poison(&got[first]) => {
                     "find the thread that should write this element, and follow its index and its guard"
                 }
                 None => {
@@ -165,6 +183,13 @@ impl Array<'_> {
             },
         })
     }
+}
+
+/// Whether nothing has been stored in an element.
+pub(crate) fn is_poison<T: Pod>(element: &T) -> bool {
+    bytemuck::bytes_of(element)
+        .iter()
+        .all(|&byte| byte == POISON)
 }
 
 /// An answer with as many digits as the output's type has.

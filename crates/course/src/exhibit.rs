@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use warpbook_device::POISON;
 
-use crate::compare::Expected;
+use crate::compare::{Expected, is_poison};
 
 /// What fits under a finding on a screen of 80 columns.
 const WIDEST: usize = 63;
@@ -46,7 +45,7 @@ impl Panel {
         for answer in answers.into_iter().filter(|it| it.index < got.len()) {
             let value = got[answer.index];
             expected[answer.index] = number(answer.value) + " ";
-            if bytemuck::bytes_of(&value).iter().all(|&it| it == POISON) {
+            if is_poison(&value) {
                 shown.cells[answer.index] = format!("unset{WRONG}");
             } else if !answer.is_near(value.into()) {
                 shown.cells[answer.index] = format!("{}{WRONG}", number(value.into()));

@@ -8,7 +8,9 @@ use std::{
 use anyhow::Result;
 use clap::{Args, Command, FromArgMatches};
 
-use crate::{Hardware, Mismatch, Problem, Run, Size, Unit, exhibit::side_by_side, rate::Ceiling};
+use crate::{
+    Hardware, Large, Mismatch, Problem, Run, Size, Unit, exhibit::side_by_side, rate::Ceiling,
+};
 
 /// The most bytes of an instance that is shown beside its wrong result.
 const EXHIBITED_BYTES: usize = 4 << 10;
@@ -22,6 +24,7 @@ pub(crate) trait Experiment: Send + Sync {
     fn family(&self) -> &'static str;
     fn ceiling(&self) -> Option<(Ceiling, f64)>;
     fn awkward(&self) -> Vec<Box<dyn Case>>;
+    fn large(&self) -> Vec<Large<Box<dyn Case>>>;
     fn default_size(&self, hardware: Hardware) -> Size;
     fn short_size(&self) -> Size;
     /// The case of this size. `options` are the chapter's own, or null for their defaults.
@@ -115,6 +118,11 @@ impl<P: Problem> Experiment for Typed<P> {
         problems.into_iter().map(|it| self.boxed(it)).collect()
     }
 
+    fn large(&self) -> Vec<Large<Box<dyn Case>>> {
+        let boxed = |large: Large<P>| large.map(|it| self.boxed(it));
+        P::large().into_iter().map(boxed).collect()
+    }
+
     fn default_size(&self, hardware: Hardware) -> Size {
         P::default_size(hardware)
     }
@@ -183,13 +191,14 @@ impl<P: Problem> Case for TypedCase<P> {
     fn attempt(&self, run: &Run, inputs: &Inputs) -> Result<Result<(), Wrong>> {
         let input = inputs.of(&self.problem);
         let output = (self.host)(run, &input)?;
+        let verdict = match run.is_sampled() {
+            true => self.problem.verify_sample(&input, &output),
+            false => self.problem.verify(&input, &output),
+        };
         let exhibit = || side_by_side(&self.problem.exhibit(&input, &output));
-        Ok(self
-            .problem
-            .verify(&input, &output)
-            .map_err(|mismatch| Wrong {
-                mismatch,
-                exhibit: (self.bytes() <= EXHIBITED_BYTES).then(exhibit).flatten(),
-            }))
+        Ok(verdict.map_err(|mismatch| Wrong {
+            mismatch,
+            exhibit: (self.bytes() <= EXHIBITED_BYTES).then(exhibit).flatten(),
+        }))
     }
 }

@@ -90,7 +90,7 @@ impl Finding {
 }
 
 /// The text with a capital letter and a full stop.
-pub(crate) fn sentence(text: &str) -> String {
+fn sentence(text: &str) -> String {
     let mut letters = text.chars();
     let stop = if text.ends_with(['.', '?']) { "" } else { "." };
     let first = letters.next().map(|first| first.to_ascii_uppercase());
@@ -119,8 +119,10 @@ impl Findings {
     }
 
     /// In the order to read them in: a wrong result is the symptom, and comes after its causes.
+    /// A missed goal matters least.
     pub(crate) fn in_order(mut self) -> Vec<Finding> {
-        self.0.sort_by_key(|it| it.kind == Kind::WrongResult);
+        self.0
+            .sort_by_key(|it| (it.kind == Kind::Technique, it.kind == Kind::WrongResult));
         self.0
     }
 }

@@ -15,6 +15,10 @@ const LONGEST: usize = 500;
 pub struct Formula(Box<FlatEx<f64, Arithmetic>>);
 
 impl Formula {
+    pub(crate) fn names(&self) -> &[String] {
+        self.0.var_names()
+    }
+
     /// Its value, with `value_of` each name.
     pub fn evaluate(&self, value_of: impl Fn(&str) -> Result<f64>) -> Result<f64> {
         let values = self.0.var_names().iter().map(|name| value_of(name));

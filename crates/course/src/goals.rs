@@ -3,8 +3,13 @@
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use toml::Spanned;
+use warpbook_device::sim::Effort;
 
-use crate::{Bound, Formula, Profile, Stage, Technique, counts::Counts, suggest};
+use crate::{
+    Bound, Formula, Profile, Stage, Technique,
+    counts::{Counts, Efforts},
+    suggest,
+};
 
 /// The file may hold other tables too.
 #[derive(Deserialize)]
@@ -52,7 +57,11 @@ fn give(table: Table, stages: &mut [Stage]) -> Result<()> {
         };
         // A trial on no counts finds a mistyped name now, and not in a student's check.
         if let Some(case) = stage.experiment.awkward().first() {
-            technique.judge(&Counts::new(&Profile::default(), case.dimensions(), 0))?;
+            let kernels = stage
+                .kernel_names()
+                .map(|it| (it.to_owned(), Effort::default()));
+            let (profile, efforts) = (Profile::default(), Efforts::from_iter(kernels));
+            technique.judge(&Counts::new(&profile, &efforts, case.dimensions(), 0))?;
         }
         stage.techniques.push(technique.clone());
     }

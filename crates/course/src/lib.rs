@@ -57,7 +57,7 @@ pub use finding::{Finding, Related};
 pub use formula::Formula;
 pub use goals::with_goals;
 pub use parameters::Parameters;
-pub use problem::{NoOptions, Problem, random_values};
+pub use problem::{Large, NoOptions, Problem, random_values};
 pub use rate::Unit;
 pub use released::Goal;
 pub use report::{Report, Row, Verdict};

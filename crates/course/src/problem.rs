@@ -28,6 +28,12 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
     /// stage must pass them all.
     fn awkward() -> Vec<Self>;
 
+    /// Instances of a card's size, on which an index overflows or a fixed array is too short. They
+    /// are tried last, and each should take the simulator well under a second.
+    fn large() -> Vec<Large<Self>> {
+        Vec::new()
+    }
+
     /// The measured size without `--size`. Technique goals are judged at the simulator's.
     fn default_size(hardware: Hardware) -> Size;
 
@@ -65,10 +71,37 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
     /// Compares an output with the CPU's answer.
     fn verify(&self, input: &Self::Input, output: &Self::Output) -> Result<(), Mismatch>;
 
+    /// Compares what a [sample of the blocks](Large::Sampled) has stored with the CPU's answer.
+    fn verify_sample(&self, _input: &Self::Input, _output: &Self::Output) -> Result<(), Mismatch> {
+        Ok(())
+    }
+
     /// The input, the answer and a wrong output, in that order, to show side by side. Only a small
     /// instance is asked.
     fn exhibit(&self, _input: &Self::Input, _output: &Self::Output) -> Vec<Panel> {
         Vec::new()
+    }
+}
+
+/// A large instance, and how the simulator is to get through it.
+#[non_exhaustive]
+pub enum Large<P> {
+    /// Every block runs, and the simulator poses as a large card.
+    Whole(P),
+    /// Of the first launch that is too long only some blocks run, and no launch after it.
+    /// This cannot judge a kernel whose blocks work together, through atomics or flags.
+    Sampled(P),
+    /// For just such a kernel, every block runs on the simulator's own small card.
+    Crowded(P),
+}
+
+impl<P> Large<P> {
+    pub(crate) fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> Large<Q> {
+        match self {
+            Self::Whole(problem) => Large::Whole(convert(problem)),
+            Self::Sampled(problem) => Large::Sampled(convert(problem)),
+            Self::Crowded(problem) => Large::Crowded(convert(problem)),
+        }
     }
 }
 

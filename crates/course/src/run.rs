@@ -7,7 +7,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use bytemuck::Pod;
-use warpbook_device::{Argument, Buffer, Device, DeviceId, Kernel, Module, Properties, Shape};
+use warpbook_device::{
+    Argument, Buffer, Device, DeviceId, Kernel, Module, Properties, Shape, sim::Survey,
+};
 
 use crate::{
     Detail, Kernels, Parameters,
@@ -53,6 +55,7 @@ pub(crate) struct Exam {
     pub budget: u64,
     /// Whether the timed work is done twice, as a GPU would do it many times.
     pub repeats: bool,
+    pub survey: Survey,
 }
 
 /// Where the lines go that host code shows while it runs.
@@ -87,7 +90,10 @@ impl Run {
     }
 
     fn open(id: DeviceId, setup: Arc<Setup>, notebook: Arc<Mutex<Notebook>>) -> Result<Self> {
-        let device = Device::open(id)?;
+        let device = match setup.purpose {
+            Purpose::Check(exam) => Device::simulator(exam.survey),
+            Purpose::Answer | Purpose::Timing => Device::open(id)?,
+        };
         device.limit_instructions(match setup.purpose {
             Purpose::Check(exam) => exam.budget,
             Purpose::Answer | Purpose::Timing => u64::MAX,
@@ -166,6 +172,11 @@ impl Run {
     /// Whether this run is part of the simulator's check, which comes before any measuring.
     pub fn is_check(&self) -> bool {
         matches!(self.setup.purpose, Purpose::Check(_))
+    }
+
+    /// Whether a launch may run only some of its blocks.
+    pub(crate) fn is_sampled(&self) -> bool {
+        matches!(self.setup.purpose, Purpose::Check(exam) if exam.survey.sample.is_some())
     }
 
     /// Shows these lines under the progress line, in place of the last ones, while a GPU measures.

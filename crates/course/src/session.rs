@@ -21,6 +21,7 @@ pub struct Session {
     compiler: Compiler,
     settings: Settings,
     device: Properties,
+    with_large_cases: bool,
 }
 
 impl Session {
@@ -32,7 +33,16 @@ impl Session {
             compiler,
             settings,
             device,
+            with_large_cases: true,
         })
+    }
+
+    /// The same session without the large cases, for a first verdict that comes sooner.
+    pub fn quick(self) -> Self {
+        Self {
+            with_large_cases: false,
+            ..self
+        }
     }
 
     /// The device that measures.
@@ -85,7 +95,13 @@ impl Session {
     }
 
     fn check_one(&self, task: &Task) -> Result<Checked> {
-        check(task, &self.compiler, &self.settings, &self.device)
+        check(
+            task,
+            &self.compiler,
+            &self.settings,
+            &self.device,
+            self.with_large_cases,
+        )
     }
 
     fn check_all(&self, tasks: &[Task], progress: &ProgressBar) -> Result<Vec<Checked>> {

@@ -11,6 +11,7 @@ use warpbook_device::Compiler;
 
 use crate::{
     Attainment, Goal, Host, Kernels, Parameters, Problem, Properties, Source, Technique,
+    compile::kernel_name,
     counts::Counts,
     experiment::{Experiment, Typed},
     rate::Ceiling,
@@ -255,6 +256,11 @@ impl Stage {
     /// Says why the stage cannot run on this device, if it cannot.
     pub fn runs_on(&self, device: &Properties) -> Result<(), String> {
         (self.requirement)(device)
+    }
+
+    /// The names of the kernels that the file must define.
+    pub(crate) fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.signatures.iter().map(|it| kernel_name(it))
     }
 
     /// How a run did against each technique goal, with the cure for a miss.

@@ -41,7 +41,7 @@ pub(crate) trait Backend: Send + Sync {
 #[derive(Clone)]
 pub(crate) enum Entry {
     Gpu(Arc<crate::gpu::Function>),
-    Simulated(Arc<warpbook_sim::Module>, String),
+    Simulated(Arc<warpbook_sim::Module>, crate::compiler::Symbol),
 }
 
 /// The error for a kernel launched on another kind of device than it was loaded on.

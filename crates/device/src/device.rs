@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use warpbook_sim::{MULTIPROCESSORS, Survey, resident_blocks};
 
 use crate::{
-    Argument, Buffer, Compiled, DeviceId, Error, Kernel, Module, Observations, POISON, Properties,
-    Result, Shape, Site,
+    Argument, Buffer, Compiled, DeviceId, Error, Kernel, Measures, Module, Observations, POISON,
+    Properties, Result, Shape, Site,
     backend::{Backend, Memory},
     gpu::Gpu,
     simulated::Simulated,
@@ -22,10 +23,17 @@ impl Device {
     /// Opens a stream on a GPU, or makes a new simulator: `cudaSetDevice`, `cudaStreamCreate`.
     pub fn open(id: DeviceId) -> Result<Self> {
         let backend: Arc<dyn Backend> = match id {
-            DeviceId::Simulator => Arc::new(Simulated::new()),
+            DeviceId::Simulator => Arc::new(Simulated::new(Survey::default())),
             DeviceId::Gpu(ordinal) => Arc::new(Gpu::open(ordinal)?),
         };
         Ok(Self { backend })
+    }
+
+    /// Makes a new simulator that runs and measures every launch as `survey` says.
+    pub fn simulator(survey: Survey) -> Self {
+        Self {
+            backend: Arc::new(Simulated::new(survey)),
+        }
     }
 
     /// What a device offers, without opening it.
@@ -147,7 +155,8 @@ impl Device {
         let each = match self.backend.gpu() {
             Some(gpu) => gpu.occupancy(&kernel.entry, threads, shared_bytes)?,
             // The simulator has no register file. Two blocks each let a grid-stride loop go round.
-            None => 2,
+            None if properties.multiprocessors == MULTIPROCESSORS => 2,
+            None => resident_blocks(threads, shared_bytes as u32),
         };
         Ok(each.max(1) * properties.multiprocessors)
     }
@@ -168,6 +177,12 @@ impl Device {
     pub fn take_observations(&self) -> Observations {
         let simulated = self.backend.simulated();
         simulated.map(Simulated::take).unwrap_or_default()
+    }
+
+    /// What a simulator has measured since the last call, as its survey asked.
+    pub fn take_measures(&self) -> Measures {
+        let simulated = self.backend.simulated();
+        simulated.map(Simulated::take_measures).unwrap_or_default()
     }
 
     /// The line that last stored to a byte of `buffer`, which only the simulator knows.

@@ -31,6 +31,6 @@ pub use launch::{Argument, Extent, Kernel, Module, blocks_for, shape};
 pub use monitor::Reading;
 pub use nvcc::{HostCompiler, Nvcc};
 pub use properties::{DeviceId, Properties};
-pub use simulated::Observations;
+pub use simulated::{Measures, Observations};
 pub use stream::{Event, Graph};
 pub use warpbook_sim::{self as sim, Counters, Kind, Profile, Shape, Site};

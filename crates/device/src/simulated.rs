@@ -1,8 +1,11 @@
 //! The simulator as a backend.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
-use warpbook_sim::{Finding, Machine, Module};
+use warpbook_sim::{Effort, Finding, Machine, Module, Survey};
 
 use crate::{
     Compiled, Error, Profile, Properties, Result, Shape, Site,
@@ -26,6 +29,16 @@ pub struct Observations {
     pub printed: String,
 }
 
+/// What the simulator measured over some launches, as its [`Survey`] asked.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Measures {
+    /// Each kernel's effort, by its name.
+    pub efforts: BTreeMap<String, Effort>,
+    /// A `__device__` variable that the last launch left changed, and the line that changed it.
+    pub leftover: Option<(String, Site)>,
+}
+
 /// A simulated device. Its streams are all the same one.
 #[derive(Clone)]
 pub(crate) struct Simulated {
@@ -37,6 +50,11 @@ struct State {
     machine: Machine,
     budget: u64,
     seen: Observations,
+    survey: Survey,
+    measures: Measures,
+    /// Whether a sample has left out blocks. Later launches would find their results missing, and
+    /// are therefore left out too.
+    is_partial: bool,
 }
 
 impl State {
@@ -47,14 +65,20 @@ impl State {
 }
 
 impl Simulated {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(survey: Survey) -> Self {
         let state = State {
             machine: Machine::default(),
             budget: DEFAULT_BUDGET,
             seen: Observations::default(),
+            survey,
+            measures: Measures::default(),
+            is_partial: false,
         };
         Self {
-            properties: Properties::simulator(),
+            properties: Properties {
+                multiprocessors: survey.multiprocessors,
+                ..Properties::simulator()
+            },
             state: Arc::new(Mutex::new(state)),
         }
     }
@@ -65,6 +89,10 @@ impl Simulated {
 
     pub(crate) fn take(&self) -> Observations {
         std::mem::take(&mut self.state().seen)
+    }
+
+    pub(crate) fn take_measures(&self) -> Measures {
+        std::mem::take(&mut self.state().measures)
     }
 
     pub(crate) fn last_writer(&self, address: u64) -> Option<Site> {
@@ -123,17 +151,33 @@ impl Backend for Simulated {
         let module = Arc::new(module.map_err(|finding| Error::Stopped(Box::new(finding)))?);
         let symbols = compiled.kernels.iter();
         Ok(symbols
-            .map(|symbol| Entry::Simulated(Arc::clone(&module), symbol.lowered.clone()))
+            .map(|symbol| Entry::Simulated(Arc::clone(&module), symbol.clone()))
             .collect())
     }
 
     fn launch(&self, entry: &Entry, shape: Shape, arguments: &[Vec<u8>]) -> Result<()> {
-        let Entry::Simulated(module, name) = entry else {
+        let Entry::Simulated(module, symbol) = entry else {
             return Err(foreign_kernel());
         };
         let mut state = self.state();
-        let budget = state.budget;
-        let outcome = state.machine.launch(module, name, shape, arguments, budget);
+        let State {
+            budget,
+            survey,
+            is_partial: false,
+            ..
+        } = *state
+        else {
+            return Ok(());
+        };
+        let surveyed =
+            (state.machine).survey(module, &symbol.lowered, shape, arguments, budget, survey);
+        *state
+            .measures
+            .efforts
+            .entry(symbol.name.clone())
+            .or_default() += surveyed.effort;
+        (state.measures.leftover, state.is_partial) = (surveyed.leftover, surveyed.is_partial);
+        let outcome = surveyed.outcome;
         state.seen.profile.merge(&outcome.profile);
         if state.seen.printed.len() < MOST_PRINTED_BYTES {
             state.seen.printed.push_str(&outcome.printed);

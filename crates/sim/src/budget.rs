@@ -156,6 +156,11 @@ impl Budget {
         self.spent += work.price();
     }
 
+    /// All the work so far.
+    pub fn spent(&self) -> u64 {
+        self.spent
+    }
+
     pub fn is_used_up(&self) -> bool {
         self.spent >= self.limit
     }

@@ -94,6 +94,8 @@ pub struct Effects {
     pub footprints: Vec<Footprint>,
     /// If it was stopped by an address that belongs to no array, that address.
     pub wild_address: Option<u64>,
+    pub(crate) effort: crate::Effort,
+    pub(crate) is_partial: bool,
 }
 
 /// What a runtime must know of a kernel.

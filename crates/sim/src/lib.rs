@@ -4,8 +4,8 @@
 //! plans a launch (`launch`) and gives its blocks and warps their turns (`schedule`), for as long
 //! as the `budget` lasts. In its turn a `warp` runs instructions (`execute`, `alu`) on `memory`,
 //! with `unset` values followed on the way. What it does is announced in `listen`, to the `race`
-//! detector, the `counts` and the `footprint`s. Whatever goes wrong is a `fault`, which is put into
-//! words only at the end.
+//! detector, the `counts`, the `footprint`s and a `survey`. Whatever goes wrong is a `fault`, which
+//! is put into words only at the end.
 
 mod alu;
 mod budget;
@@ -27,6 +27,7 @@ mod ptx;
 mod race;
 mod schedule;
 mod sites;
+mod survey;
 mod thread;
 mod unset;
 mod warp;
@@ -36,6 +37,7 @@ pub use footprint::{Footprint, Usage};
 pub use hosted::{ByteState, Call, Effects, Host, KernelFacts, Mirror, buffer_of, resident_blocks};
 pub use machine::{Machine, Module};
 pub use profile::{Counters, Profile};
+pub use survey::{Effort, Survey, Surveyed};
 
 use serde::{Deserialize, Serialize};
 

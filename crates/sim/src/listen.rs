@@ -9,6 +9,7 @@ use crate::lanes::Lanes;
 use crate::memory::{Array, ArrayId, Element, Home, Request, Seat};
 use crate::program::{Access, Instruction, Line, Scope, Strength};
 use crate::race::Detector;
+use crate::survey::Surveyor;
 use crate::thread::{BlockIndex, Here, WarpIndex, Warps};
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy)]
 pub struct Issue<'e> {
     pub instruction: &'e Instruction,
+    pub warp: WarpIndex,
     /// The line that it is charged to.
     pub line: Line,
     /// The lanes that have come to it, and those of them whose guard holds.
@@ -122,6 +124,7 @@ pub struct Listeners {
     pub counts: Counts,
     /// Only where someone wants them.
     pub footprints: Option<Recorder>,
+    pub surveyor: Option<Box<Surveyor>>,
     /// How many atomic or volatile requests have altered memory, and so may have ended a spin.
     pub signals: u64,
 }
@@ -130,22 +133,34 @@ impl Listeners {
     /// A block of so many threads takes a seat.
     pub fn start_block(&mut self, seat: &Seat, block: BlockIndex, threads: usize) {
         self.races.start_block(seat, block, threads);
+        if let Some(surveyor) = &mut self.surveyor {
+            surveyor.start_block(seat, threads);
+        }
     }
 
     /// The block in a seat begins a turn. Until the next, all that is announced is that block's.
     pub fn resume_block(&mut self, seat: &Seat) {
         self.races.resume_block(seat);
+        if let Some(surveyor) = &mut self.surveyor {
+            surveyor.resume_block(seat);
+        }
     }
 
     #[inline(always)]
     pub fn instruction(&mut self, issue: Issue) {
         self.counts.instruction(issue);
+        if let Some(surveyor) = &mut self.surveyor {
+            surveyor.instruction(issue);
+        }
     }
 
     #[inline(always)]
     pub fn access(&mut self, event: &Event) {
         self.counts.access(event);
         self.races.access(event);
+        if let Some(surveyor) = &mut self.surveyor {
+            surveyor.access(event);
+        }
         if let Some(footprints) = &mut self.footprints {
             footprints.access(event);
         }

@@ -8,7 +8,9 @@ use crate::memory::{Array, Contents, Element, Heap, Store};
 use crate::program::{self, Placement, Program};
 use crate::sites::{SiteId, Sites};
 use crate::unset::Origins;
-use crate::{Effects, Finding, Host, MEMORY_LIMIT, MemoryError, Outcome, Shape, Site, ptx};
+use crate::{
+    Effects, Finding, Host, MEMORY_LIMIT, MemoryError, Outcome, Shape, Site, Survey, Surveyed, ptx,
+};
 use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
@@ -199,15 +201,55 @@ impl Machine {
         arguments: &[Vec<u8>],
         budget: u64,
     ) -> Outcome {
+        self.survey(module, kernel, shape, arguments, budget, Survey::default())
+            .outcome
+    }
+
+    /// Like [`Machine::launch`], but runs and measures the launch as `survey` says.
+    pub fn survey(
+        &mut self,
+        module: &Module,
+        kernel: &str,
+        shape: Shape,
+        arguments: &[Vec<u8>],
+        budget: u64,
+        survey: Survey,
+    ) -> Surveyed {
         let launch = Launch {
             program: &module.0,
             kernel,
             shape,
             arguments,
             workspace: 0,
-            terms: self.terms(Budget::new(budget)),
+            terms: Terms {
+                survey,
+                ..self.terms(Budget::new(budget))
+            },
         };
-        self.perform(&launch, None).outcome
+        let effects = self.perform(&launch, None);
+        Surveyed {
+            outcome: effects.outcome,
+            effort: effects.effort,
+            is_partial: effects.is_partial,
+            leftover: self.leftover(&module.0),
+        }
+    }
+
+    /// The smallest of a module's variables that a kernel has changed, and the line that did.
+    fn leftover(&mut self, program: &Arc<Program>) -> Option<(String, Site)> {
+        let index = self.load(program);
+        let stores = self.modules[index].variables.iter().zip(&program.variables);
+        let changed = stores.filter_map(|(store, variable)| {
+            let at_first = variable.initial.iter().chain(std::iter::repeat(&0));
+            let offset = store
+                .bytes()
+                .iter()
+                .zip(at_first)
+                .position(|(now, then)| now != then)?;
+            Some((&store.array, self.sites.get(store.writer(offset))?))
+        });
+        let (array, site) = changed.min_by_key(|(array, _)| array.bytes)?;
+        Some((array.name.clone(), site))
     }
 
     /// The terms for a launch from one kernel file.
@@ -217,6 +259,7 @@ impl Machine {
             block_turn: 1 << 19,
             output: 64 << 10,
             race_memory: (2 * self.capacity).max(2 << 30),
+            survey: Survey::default(),
         }
     }
 

@@ -1,5 +1,6 @@
-//! Judging a kernel file on the simulator: the awkward cases, and then the counted one.
+//! Judging a kernel file on the simulator: the awkward cases, the counted one, and the large ones.
 
+mod large;
 mod printing;
 mod trial;
 
@@ -7,13 +8,14 @@ use anyhow::Result;
 use warpbook_device::{Compiler, Properties};
 
 use self::{
+    large::Habits,
     printing::Printed,
-    trial::{SMALL_CASE, Trial, is_cause},
+    trial::{SMALL_CASE, Trial, is_cause, usual_exam},
 };
 use crate::{
     Attainment, Finding, Kind, Profile, Role, Settings, Task,
     attempt::{Account, Attempt},
-    counts::Counts,
+    counts::{Counts, survey_for},
     experiment::Case,
     finding::{self, Findings},
     task::measured_case,
@@ -22,7 +24,8 @@ use crate::{
 /// Warp instructions for a size that the user chose, which comes after all the checks have ended.
 const MEASURED_BUDGET_PER_STEP: u64 = 32;
 
-/// So many of the smallest cases are launched again, to see what the first launch left behind.
+/// So many of the smallest cases are launched again, to see what the first launch left behind. So
+/// is any cheap one that leaves a variable changed.
 const RELAUNCHED: usize = 2;
 
 /// What the simulator makes of a task.
@@ -77,6 +80,7 @@ pub(crate) fn check(
     compiler: &Compiler,
     settings: &Settings,
     device: &Properties,
+    with_large_cases: bool,
 ) -> Result<Checked> {
     let stage = &task.stage;
     // A card that is too old for a kernel only leaves it untimed, if the simulator can judge it.
@@ -97,6 +101,7 @@ pub(crate) fn check(
                 task,
                 trial: Trial::new(task, compiler, settings),
                 evidence: Evidence::default(),
+                with_large_cases,
             };
             series.awkward_cases()?;
             if series.evidence.findings.is_empty() {
@@ -115,6 +120,7 @@ struct Series<'a> {
     task: &'a Task,
     trial: Trial,
     evidence: Evidence,
+    with_large_cases: bool,
 }
 
 impl Series<'_> {
@@ -123,6 +129,7 @@ impl Series<'_> {
             task,
             trial,
             evidence,
+            ..
         } = self;
         let cases = task.stage.experiment.awkward();
         for (index, case) in cases.iter().enumerate() {
@@ -154,8 +161,12 @@ impl Series<'_> {
             if erased || attempt.is_final() {
                 break;
             }
-            if index < RELAUNCHED && evidence.findings.is_empty() {
-                evidence.findings.add_new_kinds(&trial.relaunch(case)?);
+            let is_dirty =
+                attempt.leftover.is_some() && attempt.profile.total.instructions < 10 * SMALL_CASE;
+            if (index < RELAUNCHED || is_dirty) && evidence.findings.is_empty() {
+                evidence
+                    .findings
+                    .add_new_kinds(&trial.relaunch(case, &attempt)?);
             }
         }
         let has_run = |it: &Finding| !matches!(it.kind, Kind::Compile | Kind::Signature);
@@ -168,11 +179,16 @@ impl Series<'_> {
     /// Judges the technique on the typical case, and counts the `measured` one if there is one.
     fn counted_cases(&mut self, measured: Option<&dyn Case>) -> Result<()> {
         let typical = self.task.stage.experiment.typical()?;
-        let mut attempt = self.trial.run(&*typical)?;
+        let mut exam = usual_exam(&*typical);
+        exam.survey = survey_for(self.task.stage.techniques.iter().map(|it| &it.value));
+        let mut attempt = self.trial.examine(&*typical, exam)?;
         self.evidence.findings.add_new_kinds(&attempt.findings);
-        // The bounds are set for the stage's own parameters.
+        // The bounds and the large cases are set for the stage's own parameters.
         if attempt.findings.is_empty() && self.task.parameters == self.task.stage.defaults {
             self.judge_technique(&attempt, &*typical)?;
+            if self.with_large_cases {
+                self.large_cases(&Habits::of(&attempt, &*typical))?;
+            }
         }
 
         if measured.is_none() {
@@ -181,8 +197,10 @@ impl Series<'_> {
         }
         let (measured, evidence) = (measured.unwrap_or(&*typical), &mut self.evidence);
         if evidence.is_right() && !measured.is_same(&*typical) {
-            let budget = measured.steps().saturating_mul(MEASURED_BUDGET_PER_STEP);
-            attempt = self.trial.run_within(measured, budget)?;
+            let mut exam = usual_exam(measured);
+            exam.budget =
+                (exam.budget).max(measured.steps().saturating_mul(MEASURED_BUDGET_PER_STEP));
+            attempt = self.trial.examine(measured, exam)?;
             evidence.findings.add_new_kinds(&attempt.findings);
         }
         if evidence.is_right() {
@@ -192,9 +210,24 @@ impl Series<'_> {
         Ok(())
     }
 
+    fn large_cases(&mut self, habits: &Habits) -> Result<()> {
+        for case in self.task.stage.experiment.large() {
+            if self.evidence.is_right() {
+                let findings = large::findings(&self.trial, &case, habits)?;
+                self.evidence.findings.add_new_kinds(&findings);
+            }
+        }
+        Ok(())
+    }
+
     fn judge_technique(&mut self, attempt: &Attempt, case: &dyn Case) -> Result<()> {
         let (file, line) = (&self.task.source.file, self.trial.kernels.first_line());
-        let counts = Counts::new(&attempt.profile, case.dimensions(), case.steps());
+        let counts = Counts::new(
+            &attempt.profile,
+            &attempt.efforts,
+            case.dimensions(),
+            case.steps(),
+        );
         for (attainment, cure) in self.task.stage.judge_technique(&counts)? {
             if !attainment.met {
                 let message = format!("the answer is right, but with {attainment}");

@@ -6,10 +6,9 @@ use anyhow::Result;
 use warpbook_device::{Compiler, DeviceId, Target};
 
 use crate::{
-    Finding, Kernels, Kind, Parameters, Settings, Task,
+    Finding, Kernels, Kind, Parameters, Related, Settings, Task,
     attempt::Attempt,
     experiment::{Case, Inputs},
-    finding::sentence,
     run::{Exam, Purpose, Setup},
 };
 
@@ -84,22 +83,16 @@ impl Trial {
 
     /// Runs the optimised build.
     pub(super) fn run(&self, case: &dyn Case) -> Result<Attempt> {
-        self.run_within(case, 0)
+        self.examine(case, usual_exam(case))
     }
 
-    /// The same, with at least so many warp instructions for each launch.
-    pub(super) fn run_within(&self, case: &dyn Case, instructions: u64) -> Result<Attempt> {
-        let exam = usual_exam(case);
-        let budget = exam.budget.max(instructions);
-        Attempt::new(
-            case,
-            self.setup(&self.kernels, Exam { budget, ..exam }),
-            &self.inputs,
-        )
+    /// The same, in another way than the usual.
+    pub(super) fn examine(&self, case: &dyn Case, exam: Exam) -> Result<Attempt> {
+        Attempt::new(case, self.setup(&self.kernels, exam), &self.inputs)
     }
 
-    /// What goes wrong when kernels that got `case` right once are launched again and again.
-    pub(super) fn relaunch(&self, case: &dyn Case) -> Result<Vec<Finding>> {
+    /// What goes wrong when kernels that got `case` right at the `first` attempt are launched again.
+    pub(super) fn relaunch(&self, case: &dyn Case, first: &Attempt) -> Result<Vec<Finding>> {
         let exam = Exam {
             repeats: true,
             ..usual_exam(case)
@@ -109,15 +102,29 @@ impl Trial {
             [&self.inputs, &self.others],
         );
         let mut findings = Attempt::in_rounds(case, setup, &rounds)?.findings;
+        // What follows from the first finding would only repeat these words.
+        findings.truncate(1);
         for finding in &mut findings {
-            finding.message = format!(
-                "the first launch is right, but in a later one {}",
-                finding.message
-            );
-            finding.cure = sentence(
-                "a `__device__` variable keeps its value from launch to launch, and so does an \
-                 input; leave each as you found it",
-            );
+            finding
+                .message
+                .insert_str(0, "the first launch is right, but in a later one ");
+            finding.cure =
+                "A later launch finds what the first left behind, so do not change an input."
+                    .to_owned();
+            if let Some((variable, site)) = &first.leftover {
+                let message = format!("`{variable}` is changed here, and not set back");
+                finding.related = Some(Related {
+                    line: site.line,
+                    message,
+                });
+                finding.cure = "A `__device__` variable keeps its value from launch to launch. \
+                                Let the last block to finish set it back."
+                    .to_owned();
+                // The store that went wrong is only a symptom.
+                if finding.kind == Kind::WrongResult {
+                    finding.line = site.line;
+                }
+            }
         }
         Ok(findings)
     }
@@ -170,7 +177,7 @@ impl Trial {
     }
 }
 
-fn usual_exam(case: &dyn Case) -> Exam {
+pub(super) fn usual_exam(case: &dyn Case) -> Exam {
     let budget = case.steps().saturating_mul(BUDGET_PER_STEP);
     Exam {
         budget: budget.clamp(*BUDGET.start(), *BUDGET.end()),

@@ -17,6 +17,7 @@ use warpbook_device::{
     sim,
 };
 
+pub(crate) use self::signature::name as kernel_name;
 use crate::{Finding, Kind, Profile, Source};
 
 /// The file's name as the compiler sees it when the simulator will run it. A fixed name keeps the

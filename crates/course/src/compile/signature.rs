@@ -9,7 +9,7 @@ use crate::{Finding, Kind, Source};
 const FILE: &str = "warpbook_signatures";
 
 /// The part of `name(parameters)` before the parenthesis.
-pub(super) fn name(signature: &str) -> &str {
+pub(crate) fn name(signature: &str) -> &str {
     signature.split('(').next().unwrap_or_default().trim()
 }
 

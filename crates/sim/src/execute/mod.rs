@@ -100,6 +100,7 @@ fn interpret<'a>(
             .charge(Work::Instructions(instruction.opcode.is_some().into()));
         core.listeners.instruction(Issue {
             instruction,
+            warp: warp.index,
             line: caller.inside(instruction.line).line,
             present: path.lanes,
             executing: lanes,

@@ -14,6 +14,7 @@ use crate::program::Program;
 use crate::race::Detector;
 use crate::schedule::Scheduler;
 use crate::sites::SiteId;
+use crate::survey::{self, Surveyor};
 use crate::thread::BlockIndex;
 use crate::unset::{Origins, Tracker};
 use crate::{Effects, Host, Outcome, Shape};
@@ -63,8 +64,14 @@ pub fn run(launch: &Launch, loan: Loan) -> Effects {
     let host = loan.host.map(|host| host as &mut dyn Host);
     let memory = Memory::new(&plan.scene.program, loan.contents, host);
     let mut core = new_core(&plan, memory, loan.origins, wants_footprints);
-    let stop = run_in_order(&mut core).err();
-    conclude(core, stop.map(|fault| *fault))
+    let ended = match plan.terms.survey.sample {
+        Some(work) => survey::run_sample(&mut core, work),
+        None => run_in_order(&mut core).map(|()| plan.blocks()),
+    };
+    Effects {
+        is_partial: ended.as_ref().is_ok_and(|&blocks| blocks < plan.blocks()),
+        ..conclude(core, ended.err().map(|fault| *fault))
+    }
 }
 
 fn new_core<'a>(
@@ -82,6 +89,7 @@ fn new_core<'a>(
             races: Detector::new(plan.terms.race_memory),
             counts: Counts::new(&plan.scene.program),
             footprints: wants_footprints.then(Recorder::default),
+            surveyor: Surveyor::for_plan(plan),
             signals: 0,
         },
         output: Output::new(plan.terms.output),
@@ -132,5 +140,7 @@ fn conclude(core: Core, stop: Option<Fault>) -> Effects {
         },
         footprints: footprints.unwrap_or_default(),
         wild_address,
+        effort: listeners.surveyor.map(|it| it.finish()).unwrap_or_default(),
+        is_partial: false,
     }
 }

@@ -7,7 +7,7 @@ use crate::lanes::Row;
 use crate::memory::Array;
 use crate::program::RESERVED_SHARED;
 use crate::sites::SiteId;
-use crate::{MULTIPROCESSORS, SHARED_LIMIT, Shape, resident_blocks};
+use crate::{SHARED_LIMIT, Shape, Survey, resident_blocks};
 use std::sync::Arc;
 
 const STATIC_SHARED_LIMIT: u64 = 48 << 10;
@@ -24,6 +24,7 @@ pub struct Terms {
     pub output: usize,
     /// The most memory that the race detector may take.
     pub race_memory: usize,
+    pub survey: Survey,
 }
 
 pub struct Plan {
@@ -73,7 +74,7 @@ impl Plan {
             arguments: arguments.collect(),
             workspace: launch.workspace,
             shared,
-            resident_blocks: (MULTIPROCESSORS * resident) as usize,
+            resident_blocks: launch.terms.survey.multiprocessors.saturating_mul(resident) as usize,
             thread_coordinates: thread_coordinates(launch.shape.block),
             site_ids,
         })

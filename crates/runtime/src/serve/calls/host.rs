@@ -186,9 +186,19 @@ fn unset(runtime: &mut Runtime, call: &Call, address: u64, here: Option<Allocati
 
 /// A kernel has computed the value from one that was unset.
 fn from_kernel(cause: &sim::Finding, runtime: &Runtime, call: &Call) -> crate::Finding {
-    let mut lines = cause.site.iter().chain(cause.related.iter().map(|(site, _)| site));
-    let (launch, origin) = lines.find_map(|it| runtime.last_launches.get(it)).cloned().unzip();
-    let finding = mistakes::of_kernel(cause.clone(), origin.as_ref().unwrap_or(&call.origin), &runtime.build.files);
+    let mut lines = cause
+        .site
+        .iter()
+        .chain(cause.related.iter().map(|(site, _)| site));
+    let (launch, origin) = lines
+        .find_map(|it| runtime.last_launches.get(it))
+        .cloned()
+        .unzip();
+    let finding = mistakes::of_kernel(
+        cause.clone(),
+        origin.as_ref().unwrap_or(&call.origin),
+        &runtime.build.files,
+    );
     let read = call.origin.site().filter(|_| origin.is_some());
     crate::Finding { launch, ..finding }.and(read, "the host reads the result here")
 }

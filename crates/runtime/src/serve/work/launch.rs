@@ -114,7 +114,8 @@ impl Runtime<'_> {
         let ending = self.judge(&effects, rehearsed, &record, turn);
         for footprint in effects.footprints {
             let lines = footprint.lines.iter().map(|(site, _)| site.clone());
-            self.last_launches.extend(lines.map(|site| (site, (record.spelling(), turn.by.origin.clone()))));
+            self.last_launches
+                .extend(lines.map(|site| (site, (record.spelling(), turn.by.origin.clone()))));
             self.follow(footprint, launch, turn)?;
         }
         self.journal.add_launch(record);

@@ -1,0 +1,124 @@
+// c = a b, moving four floats with each load.
+//
+// A float4 must start on a multiple of 16 bytes. So a and b arrive padded with zeros to whole
+// tiles (the host runs `pad` on one that is not), and no load needs a bounds check. c is m x n.
+// Launch: blocks of 256 threads, one for each 128 x 128 tile of c.
+
+constexpr int TILE_M = 128, TILE_N = 128, TILE_K = 16;  // a block's share of the work
+constexpr int THREAD_M = 8, THREAD_N = 8;               // a thread's share of c
+constexpr int BLOCK_SIZE = (TILE_M / THREAD_M) * (TILE_N / THREAD_N);
+
+// A thread's rows, and its columns, come in runs of four that start this far apart.
+// Neighbouring threads then read neighbouring float4s, which lie in different banks.
+constexpr int GAP_M = TILE_M / THREAD_M * 4, GAP_N = TILE_N / THREAD_N * 4;
+
+struct __align__(16) Tiles {
+    float a[TILE_K][TILE_M + 4];  // transposed; the 4 spreads a warp's stores over the banks
+    float b[TILE_K][TILE_N];
+};
+
+// One thread's share of a ROWS x COLS tile, on its way from global to shared memory.
+template <int ROWS, int COLS>
+struct Share {
+    static constexpr int STEP = BLOCK_SIZE * 4 / COLS;  // the rows that a block covers at once
+    int row = threadIdx.x * 4 / COLS, col = threadIdx.x * 4 % COLS;
+    float4 values[ROWS / STEP];  // values[i] starts at (row + i * STEP, col) in the tile
+
+    // `corner` is the tile's first element, in a matrix whose rows are `stride` floats long.
+    __device__ void fetch(const float* corner, int stride)
+    {
+        const float4* quads = (const float4*)corner;
+        values[0] = quads[(row * stride + col) / 4];
+        values[1] = quads[((row + STEP) * stride + col) / 4];
+    }
+
+    __device__ void store(float (&tile)[ROWS][COLS])
+    {
+        for (int i = 0; i < ROWS / STEP; i++) *(float4*)&tile[row + i * STEP][col] = values[i];
+    }
+
+    __device__ void store_transposed(float (&tile)[COLS][ROWS + 4])
+    {
+        for (int i = 0; i < ROWS / STEP; i++) {
+            tile[col + 0][row + i * STEP] = values[i].x;
+            tile[col + 1][row + i * STEP] = values[i].y;
+            tile[col + 2][row + i * STEP] = values[i].z;
+            tile[col + 3][row + i * STEP] = values[i].w;
+        }
+    }
+};
+
+// The values that one thread needs for one step along k.
+struct __align__(16) Parts {
+    float a[THREAD_M], b[THREAD_N];
+
+    __device__ void read(const Tiles& tiles, int p, int y, int x)
+    {
+        for (int run = 0; run < 2; run++) {
+            float4 u = *(const float4*)&tiles.a[p][y + run * GAP_M];
+            float4 v = *(const float4*)&tiles.b[p][x + run * GAP_N];
+            a[4 * run] = u.x, a[4 * run + 1] = u.y, a[4 * run + 2] = u.z, a[4 * run + 3] = u.w;
+            b[4 * run] = v.x, b[4 * run + 1] = v.y, b[4 * run + 2] = v.z, b[4 * run + 3] = v.w;
+        }
+    }
+
+    __device__ void add_products(float (&sum)[THREAD_M][THREAD_N]) const
+    {
+        for (int i = 0; i < THREAD_M; i++)
+            for (int j = 0; j < THREAD_N; j++) sum[i][j] += a[i] * b[j];
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE, 2)
+matmul(const float* a, const float* b, float* c, int m, int n, int k)
+{
+    __shared__ Tiles tiles;
+
+    int top = blockIdx.y * TILE_M, left = blockIdx.x * TILE_N;
+    int a_stride = (k + TILE_K - 1) / TILE_K * TILE_K, b_stride = gridDim.x * TILE_N;
+    // This thread's first runs start at (y, x) in the block's tile.
+    int y = threadIdx.x / (TILE_N / THREAD_N) * 4;
+    int x = threadIdx.x % (TILE_N / THREAD_N) * 4;
+
+    Share<TILE_M, TILE_K> a_share;
+    Share<TILE_K, TILE_N> b_share;
+    auto fetch = [&](int k0) {
+        a_share.fetch(&a[top * a_stride + k0], a_stride);
+        b_share.fetch(&b[k0 * b_stride + left], b_stride);
+    };
+    auto store = [&](Tiles& to) {
+        a_share.store_transposed(to.a);
+        b_share.store(to.b);
+    };
+
+    float sum[THREAD_M][THREAD_N] = {};
+    for (int k0 = 0; k0 < k; k0 += TILE_K) {
+        fetch(k0);
+        store(tiles);
+        __syncthreads();  // The tiles are full before anyone reads them.
+
+#pragma unroll
+        for (int p = 0; p < TILE_K; p++) {
+            Parts parts;
+            parts.read(tiles, p, y, x);
+            parts.add_products(sum);
+        }
+        __syncthreads();  // Everyone has read the tiles before anyone refills them.
+    }
+
+#pragma unroll
+    for (int i = 0; i < THREAD_M; i++)
+        for (int j = 0; j < THREAD_N; j++) {
+            int row = top + y + i / 4 * GAP_M + i % 4, col = left + x + j / 4 * GAP_N + j % 4;
+            if (row < m && col < n) c[row * n + col] = sum[i][j];
+        }
+}
+
+// Copies a matrix into a larger one and fills the rest with zeros: a thread for each element.
+extern "C" __global__ void
+pad(const float* from, int rows, int cols, float* to, int to_rows, int to_cols)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = i / to_cols, col = i % to_cols;
+    if (row < to_rows) to[i] = row < rows && col < cols ? from[row * cols + col] : 0;
+}
