@@ -34,4 +34,6 @@ mod solutions;
 mod support;
 mod techniques;
 mod tool;
+#[cfg(target_os = "linux")]
+mod usage;
 mod utilization;

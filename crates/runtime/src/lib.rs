@@ -20,4 +20,4 @@ pub use finding::{Finding, Kind, Place};
 pub use process::{Input, Invocation, end_descendants};
 pub use program::Program;
 pub use report::{Launch, Report, Verdict};
-pub use serve::{DEVICES, MEMORY, Progress};
+pub use serve::{DEVICES, MEMORY, Progress, usage_names};

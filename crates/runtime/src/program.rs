@@ -59,6 +59,7 @@ impl Program {
         );
         (report.stdout, report.stderr) = (ended.stdout, ended.stderr);
         (report.launches, report.notes) = (journal.launches, journal.notes);
+        report.usage = journal.usage;
         report.notes.extend(self.build.warnings.iter().cloned());
         report.notes.extend(ended.notes);
         Ok(report)

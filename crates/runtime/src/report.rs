@@ -28,6 +28,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The launches that the simulator ran.
     pub launches: Vec<Launch>,
+    /// How it used the runtime on the simulator, by the [`usage_names`](crate::usage_names).
+    pub usage: BTreeMap<String, f64>,
     /// Remarks that are no mistake.
     pub notes: Vec<String>,
 }
@@ -113,6 +115,7 @@ impl Report {
             stderr: String::new(),
             findings,
             launches: Vec::new(),
+            usage: BTreeMap::new(),
             notes: Vec::new(),
         }
     }
@@ -135,6 +138,7 @@ impl Report {
         );
         Self {
             launches: simulated.launches,
+            usage: simulated.usage,
             ..self
         }
     }

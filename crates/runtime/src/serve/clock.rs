@@ -1,7 +1,7 @@
 //! Vector clocks, which say what is sure to have happened before something else.
 
 /// Something that does one piece of work after another: a stream, or a branch of a graph.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Actor(pub usize);
 
 /// One piece of work: an actor's first, second, and so on.

@@ -1,5 +1,7 @@
 //! What a run has shown so far, and which of that counts as a finding in the end.
 
+use std::collections::BTreeMap;
+
 use warpbook_device::sim;
 
 use super::code::Code;
@@ -20,6 +22,7 @@ pub(crate) struct Journal {
     entries: Vec<Entry>,
     keeps_lines: bool,
     pub launches: Vec<Launch>,
+    pub usage: BTreeMap<String, f64>,
     pub notes: Vec<String>,
     /// Whether we stopped serving before the program's end.
     pub was_cut_short: bool,

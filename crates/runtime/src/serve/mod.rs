@@ -18,6 +18,7 @@ mod journal;
 mod mistakes;
 mod modules;
 mod order;
+mod usage;
 mod work;
 
 use std::{
@@ -31,6 +32,7 @@ use anyhow::Result;
 use warpbook_device::{Site, sim::Machine};
 
 pub(crate) use self::mistakes::TIMES;
+pub use self::usage::usage_names;
 use self::{
     allocations::Allocations,
     call::{Call, Outcome, Stop},
@@ -43,6 +45,7 @@ use self::{
     mistakes::Mistake,
     modules::Modules,
     order::Order,
+    usage::Usage,
 };
 use crate::{build::Build, debug::Symbols};
 
@@ -108,6 +111,7 @@ struct Runtime<'a> {
     callback: Option<clock::Clock>,
     last_handle: u64,
     journal: Journal,
+    usage: Usage,
 }
 
 /// Serves a program until it ends, or until going on would be of no use.
@@ -140,10 +144,12 @@ pub(crate) fn serve<'a>(
         callback: None,
         last_handle: 0x7000_0000,
         journal: Journal::new(explain),
+        usage: Usage::default(),
     };
     // Nothing is asked of the program yet, so this ends only with the program.
     runtime.journal.was_cut_short = !matches!(runtime.serve_until_answer(), Err(Stop::Gone));
     runtime.add_last_notes();
+    runtime.journal.usage = runtime.usage.figures();
     Ok(runtime.journal)
 }
 
@@ -183,6 +189,7 @@ impl Runtime<'_> {
             }
             Err(other) => return Err(other),
         };
+        self.usage.called(&call, &self.build.files);
         self.update_watch()?;
         self.client.finish(code, &call.results)
     }
@@ -219,6 +226,7 @@ impl Runtime<'_> {
     /// learns of a fault.
     fn wait(&mut self, call: &Call, clock: &clock::Clock) -> Outcome {
         self.order.host_learns(call.thread, clock);
+        self.usage.waited();
         self.client.print(&std::mem::take(&mut self.printed))?;
         match self.health {
             Health::Sound => Ok(()),

@@ -94,6 +94,7 @@ impl Runtime<'_> {
         };
         let start = start.ok_or_else(no_room)?;
         self.allocations.in_use += if space == Space::Pinned { 0 } else { size };
+        self.usage.allocated(start, bytes, space);
         let allocation = Allocation::new(name, space, start, size, call.device);
         self.allocations.add(Allocation {
             element_bytes,
@@ -155,6 +156,7 @@ impl Runtime<'_> {
             self.allocations.remove_mirror(buffer);
         }
         self.hazards.remove(start);
+        self.usage.freed(start);
         if matches!(space, Space::Device | Space::Managed) {
             self.allocations.in_use -= bytes;
         }
@@ -243,6 +245,7 @@ fn free_in_stream(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     if let Some(allocation) = runtime.allocations.get_mut(start) {
         allocation.belongs_to_graph = true;
     }
+    runtime.usage.freed(start);
     Ok(())
 }
 
@@ -329,9 +332,9 @@ fn prefetch(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     }
     let stream = runtime.next_stream(call)?;
     managed(runtime, address)?;
-    if device != HOST {
-        devices::device(device)?;
-    }
+    let device = (device != HOST)
+        .then(|| devices::device(device))
+        .transpose()?;
     let room = runtime
         .allocations
         .around(address)
@@ -341,6 +344,7 @@ fn prefetch(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         Code::InvalidValue,
         "the size goes past the end of the allocation",
     )?;
+    runtime.usage.prefetched(address, bytes, device);
     runtime.submit(call, stream, Work::Nothing).map(drop)
 }
 

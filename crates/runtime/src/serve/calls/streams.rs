@@ -279,6 +279,7 @@ fn elapsed_time(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         })
     };
     let ((mut work, began), (until_stop, ended)) = (record(start)?, record(stop)?);
+    runtime.usage.timed(&work, &until_stop);
     work.join(&until_stop);
     if !runtime.order.poll(call.thread, !stop, &work) {
         let reason = "the work before the second event may not be done; call cudaEventSynchronize on it first";

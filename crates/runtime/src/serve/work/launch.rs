@@ -110,6 +110,7 @@ impl Runtime<'_> {
                 .filter_map(|(site, counts)| Some((files.site(&site)?, counts)))
                 .collect(),
         };
+        self.usage.launched(launch, &record.counters, turn.moment());
         self.printed += &effects.outcome.printed;
         let ending = self.judge(&effects, rehearsed, &record, turn);
         for footprint in effects.footprints {
@@ -302,6 +303,7 @@ impl Runtime<'_> {
             );
             self.health = Health::Faulted(Code::IllegalAddress);
         }
+        self.usage.touched(&allocation, &ranges, device);
         self.touch(&allocation, usage, ranges, lines, turn);
         Ok(())
     }

@@ -15,7 +15,7 @@ use super::{
     Health, Runtime,
     allocations::Allocation,
     call::{Call, Origin, Outcome},
-    clock::Clock,
+    clock::{Clock, Stamp},
     graph::Graph,
     hazards::{Access, Doer},
     mistakes,
@@ -47,6 +47,12 @@ pub struct Task {
 struct Turn<'a> {
     by: Rc<Doer>,
     clock: &'a Clock,
+}
+
+impl Turn<'_> {
+    fn moment(&self) -> (Stamp, &Clock) {
+        (self.by.stamp, self.clock)
+    }
 }
 
 /// Where work runs: in which stream, and how many of its branches a graph has taken so far.
@@ -102,6 +108,7 @@ impl Runtime<'_> {
     ) -> Outcome {
         let begin = |runtime: &mut Self, clock: &mut Clock, what: String| {
             let stamp = clock.advance(runtime.order.actor(lane.stream, branch));
+            runtime.usage.work_began(lane.stream);
             Rc::new(Doer {
                 what,
                 stream: lane.label.clone(),

@@ -50,6 +50,10 @@ impl Region {
         self.extent.contains(&0)
     }
 
+    fn bytes(&self) -> u64 {
+        self.extent.into_iter().fold(1, u64::saturating_mul)
+    }
+
     /// The bytes from the first to the last.
     pub fn reach(&self) -> u64 {
         let [width, height, depth] = self.extent;
@@ -128,6 +132,8 @@ impl Runtime<'_> {
         let width = transfer.to.extent[0] as usize;
         let source = self.touch_region(&from, Usage::Read, turn)?;
         let target = self.touch_region(&to, Usage::Write, turn)?;
+        let ends = [transfer.to, transfer.from].map(|it| self.allocations.around(it.address));
+        self.usage.copied(ends, transfer.to.bytes(), turn.moment());
         match (source, target) {
             (Some(_), Some(_)) => {
                 for (to, from) in to.iter().zip(&from) {
@@ -158,6 +164,9 @@ impl Runtime<'_> {
 
     pub(super) fn fill(&mut self, fill: &Fill, turn: &Turn) -> Outcome {
         let (rows, width) = (fill.to.rows(), fill.to.extent[0] as usize);
+        if let Some(it) = self.allocations.around(fill.to.address) {
+            self.usage.filled(it.device, fill.to.bytes(), turn.moment());
+        }
         let row = || fill.pattern.repeat(width / fill.pattern.len());
         match (
             self.touch_region(&rows, Usage::Write, turn)?,
