@@ -48,6 +48,10 @@ const WAITS: [&str; 9] = [
     "_ZNSt18condition_variable",
 ];
 
+/// Every function with a `static` variable calls this, and CUDA 13 writes one for each kernel. A
+/// load alone is no sign of a wait, since some thread must also store.
+const STATIC_GUARD: &str = "__tsan_atomic8_load";
+
 pub(super) struct Linked {
     pub executable: PathBuf,
     pub has_unseen_waits: bool,
@@ -70,7 +74,10 @@ pub(super) fn link(
         symbols(own, false)?,
         symbols(objects.iter().copied(), true)?,
     );
-    let wants = |start: &str| wanted.iter().any(|name| name.starts_with(start));
+    let wants = |start: &str| {
+        let mut names = wanted.iter();
+        names.any(|name| name.starts_with(start) && name != STATIC_GUARD)
+    };
 
     let names = Vec::from_iter((0..objects.len()).map(|n| format!("{n}.o")));
     let lacking = wanted.difference(&defined).filter(|name| is_nvidias(name));
