@@ -141,6 +141,21 @@ impl Budget {
         self.allowance
     }
 
+    /// All the work so far.
+    pub fn spent(&self) -> u64 {
+        self.spent
+    }
+
+    /// Whether it surely lasts for blocks that take `total` between them, if no more than
+    /// `unrefunded` is ever spent by blocks that have not ended.
+    pub fn would_last(&self, total: u64, unrefunded: u64) -> bool {
+        let ceiling = match self.refunds {
+            Refunds::UpTo(refunds) => self.allowance.saturating_add(refunds),
+            Refunds::Full => u64::MAX,
+        };
+        total < self.allowance || unrefunded < self.allowance && total < ceiling
+    }
+
     /// The work of the running block. Kernels read it as their clock.
     pub fn clock(&self) -> u64 {
         self.spent - self.clock_start
@@ -154,11 +169,6 @@ impl Budget {
     #[inline(always)]
     pub fn charge(&mut self, work: Work) {
         self.spent += work.price();
-    }
-
-    /// All the work so far.
-    pub fn spent(&self) -> u64 {
-        self.spent
     }
 
     pub fn is_used_up(&self) -> bool {

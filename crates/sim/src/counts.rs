@@ -73,6 +73,18 @@ impl Counts {
         }
     }
 
+    /// Adds what another core has counted of other blocks.
+    pub fn merge(&mut self, other: &Counts) {
+        self.lines
+            .iter_mut()
+            .zip(&other.lines)
+            .for_each(|(own, &more)| *own += more);
+        self.opcodes
+            .iter_mut()
+            .zip(&other.opcodes)
+            .for_each(|(own, more)| *own += more);
+    }
+
     pub fn profile(&self, program: &Program) -> Profile {
         let mut profile = Profile::default();
         for (site, &counters) in program.sites.iter().zip(&self.lines) {
@@ -104,12 +116,26 @@ impl Counts {
             return;
         }
         counters.global_atomics += u64::from(threads);
-        let words = || vec![0; event.array.bytes.div_ceil(4) as usize];
-        let hits = self.atomics.get_or_insert_with(array, words);
-        for lane in request.lanes {
-            let count = &mut hits[request.offset(lane) as usize / 4];
+        let offsets = request.lanes.into_iter().map(|lane| request.offset(lane));
+        self.heat(event.here.location.line, array, event.array.bytes, offsets);
+    }
+
+    /// Counts atomics towards the hottest address, given their offsets in an array of `bytes`.
+    pub fn heat(
+        &mut self,
+        line: Line,
+        array: ArrayId,
+        bytes: u32,
+        offsets: impl Iterator<Item = u32>,
+    ) {
+        let hits = self
+            .atomics
+            .get_or_insert_with(array, || vec![0; bytes.div_ceil(4) as usize]);
+        let hottest = &mut self.lines[line as usize].hottest_atomic;
+        for offset in offsets {
+            let count = &mut hits[offset as usize / 4];
             *count = count.saturating_add(1);
-            counters.hottest_atomic = counters.hottest_atomic.max((*count).into());
+            *hottest = (*hottest).max((*count).into());
         }
     }
 }

@@ -96,21 +96,19 @@ impl Lanes {
     }
 
     /// Each distinct value that these lanes have in a row, with the lanes that have it.
-    pub fn groups(mut self, values: &Row) -> impl Iterator<Item = (u32, Lanes)> {
-        std::iter::from_fn(move || {
-            let value = (!self.is_empty()).then(|| values[self.first()])?;
-            let group = self & Lanes::those(|lane| values[lane] == value);
-            self -= group;
-            Some((value, group))
-        })
+    pub fn groups(self, values: &Row) -> Groups<'_> {
+        Groups { rest: self, values }
     }
 
     /// Whether these lanes all have one value in a row.
     #[inline(always)]
     pub fn agree(self, values: &Row) -> bool {
         let wanted = values[self.first()];
-        values.iter().fold(0, |bits, value| bits | value ^ wanted) == 0
-            || !self.meets(Lanes::those(|lane| values[lane] != wanted))
+        let mut differences = 0;
+        for value in values {
+            differences |= value ^ wanted;
+        }
+        differences == 0 || !self.meets(Lanes::those(|lane| values[lane] != wanted))
     }
 
     /// Those of these lanes whose value no lower one of them has.
@@ -184,6 +182,24 @@ impl Iterator for Each {
         let lane = (!self.0.is_empty()).then(|| self.0.first())?;
         self.0.0 &= self.0.0 - 1;
         Some(lane)
+    }
+}
+
+/// The groups of lanes that have one value in a row, in the order of their lowest lanes.
+pub struct Groups<'r> {
+    rest: Lanes,
+    values: &'r Row,
+}
+
+impl Iterator for Groups<'_> {
+    type Item = (u32, Lanes);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(u32, Lanes)> {
+        let value = (!self.rest.is_empty()).then(|| self.values[self.rest.first()])?;
+        let group = self.rest & Lanes::those(|lane| self.values[lane] == value);
+        self.rest -= group;
+        Some((value, group))
     }
 }
 

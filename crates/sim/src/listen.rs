@@ -26,6 +26,7 @@ pub struct Issue<'e> {
 }
 
 /// An access to memory that has just been made. It is aligned, and inside its array.
+#[derive(Clone, Copy)]
 pub struct Event<'e> {
     pub here: Here,
     pub home: Home,
@@ -63,9 +64,11 @@ pub enum Action {
         altered: Lanes,
         stored: Lanes,
     },
-    /// An arrival at a barrier in memory, which may be the last of a phase.
+    /// An arrival at a barrier in memory, which may be the last of a phase. Lanes that are sure
+    /// to do nothing else until then say that it `waits`.
     Arrive {
         completes: bool,
+        waits: bool,
     },
     /// A test of such a barrier. The lanes that have `passed` found their phase over.
     Test {

@@ -2,7 +2,7 @@
 
 use crate::budget::Budget;
 use crate::fault::{Purpose, Rejection, UnsetUse, wording};
-use crate::launch::{self, Launch, Loan, Terms};
+use crate::launch::{self, Experience, Launch, Loan, Terms};
 use crate::memory::address::{self, Area};
 use crate::memory::{Array, Contents, Element, Heap, Store};
 use crate::program::{self, Placement, Program};
@@ -14,10 +14,13 @@ use crate::{
 use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 /// The longest PTX text that is read.
 const TEXT_LIMIT: usize = 16 << 20;
+
+static PROCESSORS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// Decoded PTX. Cloning one is cheap.
 #[derive(Clone)]
@@ -66,6 +69,7 @@ struct Loaded {
     variables: Vec<Store>,
     /// The machine's number for each of the module's lines.
     site_ids: Arc<[SiteId]>,
+    experience: Vec<Experience>,
 }
 
 /// One simulated device. Its launches and copies take effect in the order of the calls.
@@ -83,6 +87,7 @@ pub struct Machine {
     pub(crate) heap: Heap,
     sites: Sites,
     origins: Origins,
+    threads: usize,
 }
 
 impl Default for Machine {
@@ -104,7 +109,14 @@ impl Machine {
             heap: Heap::default(),
             sites: Sites::default(),
             origins: Origins::default(),
+            threads: *PROCESSORS,
         }
+    }
+
+    /// Lets a launch use up to this many threads, in place of one for each processor. Results,
+    /// findings and counts are the same for any number.
+    pub fn use_threads(&mut self, threads: usize) {
+        self.threads = threads;
     }
 
     /// Makes a buffer, which messages call `name`. It is unset, and reads as bytes of `0xFF`.
@@ -274,6 +286,8 @@ impl Machine {
             },
             origins: &mut self.origins,
             site_ids: loaded.site_ids.clone(),
+            experience: &mut loaded.experience,
+            threads: self.threads,
             host: host.map(|host| host as &mut dyn Host),
         };
         launch::run(launch, loan)
@@ -321,6 +335,7 @@ impl Machine {
             program: weak,
             variables: variables.collect(),
             site_ids,
+            experience: vec![Experience::default(); program.functions.len()],
         });
         self.modules.len() - 1
     }

@@ -63,14 +63,12 @@ fn power_of_two(exponent: i32) -> f64 {
 /// The value of the half-precision number in the low 16 bits.
 #[inline(always)]
 pub fn widen_half(bits: u32) -> f32 {
-    let (sign, size) = ((bits & 0x8000) << 16, (bits & 0x7fff) << 13);
-    let size = match bits >> 10 & 0x1f {
-        0 => ((bits & 0x3ff) as f32 / 16_777_216.0).to_bits(),
-        31 => size | f32::INFINITY.to_bits(),
-        // The exponent's bias is 15 in one format and 127 in the other.
-        _ => size + (112 << 23),
-    };
-    f32::from_bits(sign | size)
+    // The fields move to their places in single precision, whose exponent has a bias larger by 112.
+    let moved = ((bits << 16) as i32 >> 3) as u32 & 0x8fff_ffff;
+    match bits & 0x7c00 {
+        0x7c00 => f32::from_bits(moved | f32::INFINITY.to_bits()),
+        _ => f32::from_bits(moved) * f32::from_bits((127 + 112) << 23),
+    }
 }
 
 /// The value of `bits`.

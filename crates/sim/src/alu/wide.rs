@@ -3,10 +3,13 @@
 //! These compute idle lanes too, so none may trap. A lane that runs alone takes the plain
 //! definition, which lets a property test hold the two together.
 
+use super::rounding::widen_half;
 use crate::lanes::{Lanes, Row, join};
+use crate::memory::address::widen_shared;
 use crate::processor::vectorised;
 use crate::program::Register;
 use crate::warp::Frame;
+use std::cmp::Ordering;
 
 /// Computes the low and, if there is one, the high word of a result. The operands are pairs of
 /// registers, low word first. Tells in which lanes an operand has unset bits.
@@ -41,12 +44,43 @@ macro_rules! lane {
 
 lane! {
     bool: |low, _| low & 1 != 0, |value| value;
+    u16: |low, _| low as u16, |value| value;
+    i16: |low, _| low as i16, |value| value;
     u32: |low, _| low, |value| value;
     i32: |low, _| low as i32, |value| value;
     u64: |low, high| join(low, high), |value| value;
     i64: |low, high| join(low, high) as i64, |value| value;
     f32: |low, _| f32::from_bits(low), |value| if value.is_nan() { NAN } else { value.to_bits() };
     f64: |low, high| f64::from_bits(join(low, high)), |value| value.to_bits();
+}
+
+/// A 64-bit number as it lies in its rows. A sum is quicker this way than by joining them.
+#[derive(Clone, Copy)]
+struct Halves(u32, u32);
+
+impl Halves {
+    #[inline(always)]
+    fn plus(self, other: Halves) -> Halves {
+        let low = self.0.wrapping_add(other.0);
+        Halves(
+            low,
+            self.1
+                .wrapping_add(other.1)
+                .wrapping_add((low < self.0).into()),
+        )
+    }
+}
+
+impl Lane for Halves {
+    #[inline(always)]
+    fn get(low: u32, high: u32) -> Halves {
+        Halves(low, high)
+    }
+
+    #[inline(always)]
+    fn put(self, result: &mut [Row; 2], lane: usize) {
+        Halves(result[0][lane], result[1][lane]) = self;
+    }
 }
 
 /// The only NaN that a GPU's single-precision arithmetic makes.
@@ -114,6 +148,12 @@ pub fn find(opcode: &str) -> Option<Wide> {
         "mul.hi.u32" => wide!(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32),
         "mul.wide.s32" => wide!(|a: i32, b: i32| i64::from(a) * i64::from(b)),
         "mul.wide.u32" => wide!(|a: u32, b: u32| u64::from(a) * u64::from(b)),
+        "mad.wide.s32" => {
+            wide!(|a: i32, b: i32, c: i64| (i64::from(a) * i64::from(b)).wrapping_add(c))
+        }
+        "mad.wide.u32" => {
+            wide!(|a: u32, b: u32, c: u64| (u64::from(a) * u64::from(b)).wrapping_add(c))
+        }
         "div.s32" => wide!(|a: i32, b: i32| if b == 0 { -1 } else { a.wrapping_div(b) }),
         "rem.s32" => wide!(|a: i32, b: i32| if b == 0 { -1 } else { a.wrapping_rem(b) }),
         "div.u32" => wide!(|a: u32, b: u32| a.checked_div(b).unwrap_or(u32::MAX)),
@@ -126,6 +166,26 @@ pub fn find(opcode: &str) -> Option<Wide> {
         "or.b32" | "or.pred" => wide!(|a: u32, b: u32| a | b),
         "xor.b32" | "xor.pred" => wide!(|a: u32, b: u32| a ^ b),
         "not.b32" | "not.pred" => wide!(|a: u32| !a),
+        "abs.s32" => wide!(|a: i32| a.wrapping_abs()),
+        "popc.b32" => wide!(|a: u32| a.count_ones()),
+        "clz.b32" => wide!(|a: u32| a.leading_zeros()),
+        "brev.b32" => wide!(|a: u32| a.reverse_bits()),
+        "shf.l.wrap.b32" => {
+            wide!(|low: u32, high: u32, by: u32| (join(low, high) << (by % 32) >> 32) as u32)
+        }
+        "shf.r.wrap.b32" => {
+            wide!(|low: u32, high: u32, by: u32| (join(low, high) >> (by % 32)) as u32)
+        }
+        "bfi.b32" => wide!(|field: u32, into: u32, start: u32, length: u32| {
+            let place = |bits: u32| bits.unbounded_shl(start & 0xff);
+            let mask = place(!u32::MAX.unbounded_shl(length & 0xff));
+            into & !mask | place(field) & mask
+        }),
+        "bfe.u32" => wide!(|a: u32, start: u32, length: u32| {
+            a.unbounded_shr(start & 0xff) & !u32::MAX.unbounded_shl(length & 0xff)
+        }),
+        "and.b16" => wide!(|a: u32, b: u32| a & b & 0xffff),
+        "cvt.u32.u16" | "cvt.u16.u32" => wide!(|a: u32| u64::from(a & 0xffff)),
         "shl.b32" => wide!(|a: u32, by: u32| a.unbounded_shl(by)),
         "shr.u32" => wide!(|a: u32, by: u32| a.unbounded_shr(by)),
         "shr.s32" => wide!(|a: i32, by: u32| a.unbounded_shr(by)),
@@ -133,11 +193,13 @@ pub fn find(opcode: &str) -> Option<Wide> {
             wide!(|a: u32, b: u32, p: bool| if p { a } else { b })
         }
 
-        "add.s64" | "add.u64" => wide!(|a: u64, b: u64| a.wrapping_add(b)),
+        "add.s64" | "add.u64" => wide!(|a: Halves, b: Halves| a.plus(b)),
         "sub.s64" | "sub.u64" => wide!(|a: u64, b: u64| a.wrapping_sub(b)),
         "mul.lo.s64" | "mul.lo.u64" => wide!(|a: u64, b: u64| a.wrapping_mul(b)),
         "and.b64" => wide!(|a: u64, b: u64| a & b),
         "or.b64" => wide!(|a: u64, b: u64| a | b),
+        "xor.b64" => wide!(|a: u64, b: u64| a ^ b),
+        "shr.s64" => wide!(|a: i64, by: u32| a.unbounded_shr(by)),
         "shl.b64" => wide!(|a: u64, by: u32| a.unbounded_shl(by)),
         "shr.u64" => wide!(|a: u64, by: u32| a.unbounded_shr(by)),
         "selp.b64" | "selp.f64" => wide!(|a: u64, b: u64, p: bool| if p { a } else { b }),
@@ -181,6 +243,7 @@ pub fn find(opcode: &str) -> Option<Wide> {
         "cvt.rzi.s32.f32" => wide!(|a: f32| i64::from(a as i32)),
         "cvt.rn.f32.f64" => wide!(|a: f64| a as f32),
         "cvt.f64.f32" => wide!(|a: f32| f64::from(a)),
+        "cvt.f32.f16" => wide!(|a: u32| widen_half(a)),
         "cvt.rna.tf32.f32" => {
             wide!(|a: u32| if f32::from_bits(a).is_nan() {
                 NAN
@@ -202,6 +265,13 @@ pub fn find(opcode: &str) -> Option<Wide> {
         _ => match opcode.strip_prefix("setp.")?.split_once('.')? {
             (relation, "s32") => comparison!(relation, i32),
             (relation, "u32" | "b32") => comparison!(relation, u32),
+            (relation, "s16") => comparison!(relation, i16),
+            (relation, "u16" | "b16") => comparison!(relation, u16),
+            ("geu", "f32") => wide!(|a: f32, b: f32| a.partial_cmp(&b).is_none_or(Ordering::is_ge)),
+            ("gtu", "f32") => wide!(|a: f32, b: f32| a.partial_cmp(&b).is_none_or(Ordering::is_gt)),
+            ("leu", "f32") => wide!(|a: f32, b: f32| a.partial_cmp(&b).is_none_or(Ordering::is_le)),
+            ("ltu", "f32") => wide!(|a: f32, b: f32| a.partial_cmp(&b).is_none_or(Ordering::is_lt)),
+            (relation, "f64") if relation != "ne" => comparison!(relation, f64),
             (relation, "s64") => comparison!(relation, i64),
             (relation, "u64" | "b64") => comparison!(relation, u64),
             (relation, "f32") if relation != "ne" => comparison!(relation, f32),
@@ -209,3 +279,19 @@ pub fn find(opcode: &str) -> Option<Wide> {
         },
     })
 }
+
+/// Takes a field from a word and extends it to 64 bits. After the word come the bits above the
+/// field, and then all the bits that are not the field's.
+pub fn extract(is_signed: bool) -> Wide {
+    match is_signed {
+        true => wide!(|word: i32, above: u32, others: u32| i64::from(
+            word.wrapping_shl(above).wrapping_shr(others)
+        )),
+        false => wide!(|word: u32, above: u32, others: u32| u64::from(
+            word.wrapping_shl(above).wrapping_shr(others)
+        )),
+    }
+}
+
+/// `cvta.shared`
+pub const WIDEN_SHARED: Wide = wide!(|address: u64| widen_shared(address));

@@ -12,6 +12,7 @@ use crate::processor::vectorised;
 use crate::program::{Atomic, Instruction};
 use crate::ptx::Space;
 use crate::unset::{Taint, TrackedRow};
+use std::sync::Arc;
 
 /// One atomic instruction of a warp, under way. Values have a low and a high word.
 struct Update<'u> {
@@ -24,7 +25,7 @@ struct Update<'u> {
 pub fn execute(
     port: &mut Port,
     instruction: &Instruction,
-    atomic: &Atomic,
+    atomic: &Arc<Atomic>,
     lanes: Lanes,
 ) -> Flow<Next> {
     let (inputs, is_result_used) = (&instruction.inputs, !instruction.outputs.is_empty());
@@ -33,7 +34,12 @@ pub fn execute(
         || {
             let mut update = Update {
                 atomic,
-                operands: [2, 3, 4, 5].map(|input| port.input(inputs[input], lanes)),
+                operands: [
+                    port.input(inputs[2], lanes),
+                    port.input(inputs[3], lanes),
+                    port.input(inputs[4], lanes),
+                    port.input(inputs[5], lanes),
+                ],
                 results: Default::default(),
             };
             let lanes = port.access(
@@ -47,6 +53,9 @@ pub fn execute(
                     };
                     port.charge(Work::Atomics(request.lanes));
                     let altered = update.perform(port, id, space, request);
+                    if space == Space::Global {
+                        port.journal(atomic, id, request, |lane| pair(&update.operands, lane));
+                    }
                     let stored = altered | update.matching(request.lanes);
                     Ok(Action::Update {
                         scope: atomic.scope,

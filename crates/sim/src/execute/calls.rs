@@ -130,8 +130,7 @@ fn open_frame<'a>(
     lanes: Lanes,
 ) -> Flow<usize> {
     let number = warp.spare_frames.pop().unwrap_or_else(|| {
-        warp.frames
-            .push(Frame::new(function, &core.plan.scene.program.literals));
+        warp.frames.push(Frame::new(function));
         warp.frames.len() - 1
     });
     if number == address::FRAMES {

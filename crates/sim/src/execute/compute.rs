@@ -39,7 +39,7 @@ pub fn compute(
     result: &mut [Row; 2],
 ) {
     let unset = match wide {
-        Some(wide) if lanes.count() > 1 => wide(frame, &instruction.inputs, result),
+        Some(wide) if !lanes.mask().is_power_of_two() => wide(frame, &instruction.inputs, result),
         _ => {
             core.budget.charge(Work::LaneByLane(lanes));
             compute_each(frame, instruction, formula, lanes, result)

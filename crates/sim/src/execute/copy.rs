@@ -96,6 +96,12 @@ fn read_prefix(
             Verb::Read,
             #[inline(always)]
             |port, home, request| {
+                if let Some(rows) = port.read_vectors(home, request) {
+                    for (target, values) in targets.iter_mut().zip(&rows) {
+                        target.set(request.lanes, values);
+                    }
+                    return Ok(Action::Read);
+                }
                 for (word, target) in targets.iter_mut().enumerate() {
                     let row = port.read(home, request, word);
                     let merged = lanes::row(|lane| target.values[lane] | row.values[lane] << shift);

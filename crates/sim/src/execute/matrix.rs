@@ -15,33 +15,47 @@ pub fn deal(words: &[&TrackedRow], transpose: bool, matrices: &mut [TrackedRow])
         .iter()
         .fold(Lanes::NONE, |unset, word| unset | word.unset());
     for (result, first) in matrices.iter_mut().zip([0, 8, 16, 24]) {
-        // The word and the lane that have one half of a lane's result, and how to move it there.
-        let source = |lane: usize, half: usize| {
-            let (row, column) = (lane / 4, lane % 4 * 2 + half);
-            let (row, column) = if transpose {
-                (column, row)
-            } else {
-                (row, column)
-            };
-            let place = move |bits: u32| (bits >> (column % 2 * 16) & 0xffff) << (half * 16);
-            (words[column / 2], first + row, place)
-        };
-        let value = |lane, half| {
-            let (word, holder, place) = source(lane, half);
-            place(word.values[holder])
-        };
-        result.values = match transpose {
-            true => lanes::row(|lane| value(lane, 0) | value(lane, 1)),
-            false => lanes::row(|lane| words[lane % 4].values[first + lane / 4]),
-        };
+        let rows = words.map(|word| &word.values[first..first + 8]);
+        result.values = deal_rows(rows, transpose);
         if unset.meets(Lanes::below(first + 8) - Lanes::below(first)) {
-            let taint = |lane, half| {
-                let (word, holder, place) = source(lane, half);
-                word.taint(holder).with_bits(place(word.taint(holder).bits))
-            };
-            (0..32).for_each(|lane| result.set_taint(lane, taint(lane, 0).or(taint(lane, 1))));
+            for lane in 0..32 {
+                let [low, high] = [0, 1].map(|half| {
+                    let (row, column) = place(lane, half, transpose);
+                    let taint = words[column / 2].taint(first + row);
+                    taint.with_bits((taint.bits >> (column % 2 * 16) & 0xffff) << (half * 16))
+                });
+                result.set_taint(lane, low.or(high));
+            }
         }
     }
+}
+
+/// The row and the column of the element that goes to one half of a lane's word.
+fn place(lane: usize, half: usize, transpose: bool) -> (usize, usize) {
+    let (row, column) = (lane / 4, lane % 4 * 2 + half);
+    if transpose {
+        (column, row)
+    } else {
+        (row, column)
+    }
+}
+
+/// Each lane's two elements, given word 0 of all eight rows, then word 1, and so on.
+#[inline(always)]
+fn deal_rows(words: [&[u32]; 4], transpose: bool) -> Row {
+    let mut result = [0; 32];
+    for (word, rows) in words.into_iter().enumerate() {
+        for pair in 0..4 {
+            let (even, odd) = (rows[2 * pair], rows[2 * pair + 1]);
+            if transpose {
+                result[8 * word + pair] = even & 0xffff | odd << 16;
+                result[8 * word + 4 + pair] = even >> 16 | odd & !0xffff;
+            } else {
+                (result[8 * pair + word], result[8 * pair + 4 + word]) = (even, odd);
+            }
+        }
+    }
+    result
 }
 
 /// `mma` of shape 16 x 8 x `depth`, from the registers of its three operands.
@@ -61,15 +75,16 @@ pub fn multiply(
     vectorised(
         #[inline(always)]
         || {
-            let product = match factor.bits {
-                16 => product::<2>(a, b, factor),
-                _ => product::<1>(a, b, factor),
-            };
-            // A lane has four elements: two neighbours in the upper tile, and two in the lower.
-            for index in 0..4 {
-                let (tile, member) = (product[index / 2].as_flattened(), index % packed);
+            let mut product = [[0.0; 32]; 4];
+            match depth {
+                4 => multiply_factors::<1>(a, b, factor, &mut product),
+                8 => multiply_factors::<2>(a, b, factor, &mut product),
+                _ => multiply_factors::<4>(a, b, factor, &mut product),
+            }
+            for (index, product) in product.iter().enumerate() {
+                let member = index % packed;
                 let addends = elements(&c[index / packed].values, sum, member);
-                let exact = lanes::row(|lane| tile[2 * lane + index % 2] + addends[lane]);
+                let exact = lanes::row(|lane| product[lane] + f64::from(addends[lane]));
                 let bits = match packed {
                     1 => truncate(&exact),
                     _ => {
@@ -105,53 +120,60 @@ pub fn multiply(
     }
 }
 
-/// The upper and the lower tile of `a` times `b`, whose registers each hold `PACKED` elements.
+/// Sets each lane's four elements of `a` times `b`: two neighbours in the upper tile, and two in the
+/// lower. The factors are taken in `SLICES` that are four deep, with one element from each lane.
 #[inline(always)]
-fn product<const PACKED: usize>(
+fn multiply_factors<const SLICES: usize>(
     a: &[&TrackedRow],
     b: &[&TrackedRow],
     ty: Type,
-) -> [[[f64; 8]; 8]; 2] {
-    let mut sums = [[[0.0; 8]; 8]; 2];
-    for (a, b) in a.chunks_exact(2).zip(b) {
-        let mut right = [[[0.0; 8]; 4]; PACKED];
-        for (member, parts) in right.iter_mut().enumerate() {
-            for (lane, value) in elements(&b.values, ty, member).into_iter().enumerate() {
-                parts[lane % 4][lane / 4] = value;
-            }
+    product: &mut [[f64; 32]; 4],
+) {
+    let (mut left, mut right) = ([[[0.0; 32]; SLICES]; 2], [[[0.0; 8]; 4]; SLICES]);
+    for slice in 0..SLICES {
+        let (register, member) = if ty.bits == 16 {
+            (slice / 2, slice % 2)
+        } else {
+            (slice, 0)
+        };
+        for (tile, left) in left.iter_mut().enumerate() {
+            let values = elements(&a[2 * register + tile].values, ty, member);
+            left[slice] = lanes::row(|lane| f64::from(values[lane]));
         }
-        for (tile, a) in sums.iter_mut().zip(a) {
-            let mut left = [[0.0; 32]; PACKED];
-            for (member, values) in left.iter_mut().enumerate() {
-                *values = elements(&a.values, ty, member);
-            }
-            for (row, sums) in tile.iter_mut().enumerate() {
-                let mut running = *sums;
-                for part in 0..4 {
-                    for (left, right) in left.iter().zip(&right) {
-                        for column in 0..8 {
-                            running[column] += left[4 * row + part] * right[part][column];
-                        }
-                    }
-                }
-                *sums = running;
+        // The even columns come first, so that sums lie as the lanes of a row want them.
+        let values = elements(&b[register].values, ty, member);
+        for (part, columns) in right[slice].iter_mut().enumerate() {
+            for (column, lane) in columns.iter_mut().zip([0, 8, 16, 24, 4, 12, 20, 28]) {
+                *column = f64::from(values[lane + part]);
             }
         }
     }
-    sums
+    for (tile, left) in left.iter().enumerate() {
+        for row in 0..8 {
+            let mut sums = [0.0; 8];
+            for (left, right) in left.iter().zip(&right) {
+                for (part, columns) in right.iter().enumerate() {
+                    for column in 0..8 {
+                        sums[column] = left[4 * row + part].mul_add(columns[column], sums[column]);
+                    }
+                }
+            }
+            product[2 * tile][4 * row..][..4].copy_from_slice(&sums[..4]);
+            product[2 * tile + 1][4 * row..][..4].copy_from_slice(&sums[4..]);
+        }
+    }
 }
 
 /// The value of one `member` of each lane's word.
 #[inline(always)]
-fn elements(words: &Row, ty: Type, member: usize) -> [f64; 32] {
+fn elements(words: &Row, ty: Type, member: usize) -> [f32; 32] {
     let bits = |lane: usize| words[lane] >> (16 * member);
-    let singles = match (ty.class, ty.bits) {
+    match (ty.class, ty.bits) {
         (Class::BrainFloat, _) => lanes::row(|lane| f32::from_bits(bits(lane) << 16)),
         (Class::TensorFloat, _) => lanes::row(|lane| f32::from_bits(words[lane] & !0x1fff)),
         (_, 16) => lanes::row(|lane| widen_half(bits(lane))),
         _ => lanes::row(|lane| f32::from_bits(words[lane])),
-    };
-    lanes::row(|lane| singles[lane].into())
+    }
 }
 
 /// Each value in single precision, rounded towards zero.

@@ -3,13 +3,13 @@
 //! One has eight bytes. The low word counts the arrivals still missing. The high word has the number
 //! that each phase expects and, in its top bit, the parity of the phase.
 //!
-//! Lanes that find a phase incomplete rest until the other warps have had a turn, so a wait takes two
-//! tests and not a spin.
+//! Lanes that must wait for a phase rest until the other warps have had a turn, so a wait takes a
+//! test or two and not a spin.
 
 use super::Next;
 use super::port::Port;
 use crate::fault::{Flow, Mistake, Purpose, Verb};
-use crate::lanes::{self, Lanes};
+use crate::lanes::{self, Lanes, Row};
 use crate::listen::Action;
 use crate::memory::{ArrayId, Home, Request};
 use crate::processor::vectorised;
@@ -19,37 +19,63 @@ use crate::warp::State;
 
 const PHASE: u64 = 1 << 63;
 
-pub fn arrive(port: &mut Port, instruction: &Instruction, access: &Access, lanes: Lanes) -> Flow {
+pub fn arrive(
+    port: &mut Port,
+    instruction: &Instruction,
+    access: &Access,
+    waits: bool,
+    lanes: Lanes,
+) -> Flow<Next> {
     let inputs = &instruction.inputs;
-    port.require(&inputs[2..], lanes, Purpose::Barrier);
-    let (counts, drops) = (*port.values(inputs[2]), *port.values(inputs[3]));
-    let mut before = [[0; 32]; 2];
+    let (mut before, mut is_pending) = ([[0; 32]; 2], false);
     each_barrier(
         port,
         inputs,
         access,
         lanes,
         Verb::Update,
-        |port, id, request, mut state| {
-            let mut completes = false;
-            for lane in request.lanes {
-                (before[0][lane], before[1][lane]) = (state as u32, (state >> 32) as u32);
-                state = state.wrapping_sub(lanes::join(counts[lane], drops[lane]));
-                if state as u32 == 0 {
-                    state = state ^ PHASE | (state & !PHASE) >> 32;
-                    completes = true;
-                }
-            }
+        #[inline(always)]
+        |port, id, request, state| {
+            let (counts, drops) = (port.values(inputs[2]), port.values(inputs[3]));
+            let (state, completes) = count_down(state, request.lanes, counts, drops, &mut before);
+            is_pending |= !completes;
             port.store_mut(id).put(request.start, 4, state as u32);
             port.store_mut(id)
                 .put(request.start + 4, 4, (state >> 32) as u32);
-            Action::Arrive { completes }
+            Action::Arrive { completes, waits }
         },
     )?;
-    for (&output, words) in instruction.outputs.iter().zip(&before) {
-        port.output(output).set(lanes, words);
+    port.frame.set(&instruction.outputs, lanes, &before);
+    Ok(rest_if(waits && is_pending))
+}
+
+/// The state after the lanes' arrivals, and whether they completed a phase. Notes what each saw.
+#[inline(always)]
+fn count_down(
+    mut state: u64,
+    lanes: Lanes,
+    counts: &Row,
+    drops: &Row,
+    before: &mut [Row; 2],
+) -> (u64, bool) {
+    let missing = state as u32;
+    if lanes == Lanes::ALL && missing > 32 && *counts == [1; 32] && *drops == [0; 32] {
+        *before = [
+            lanes::row(|lane| missing - lane as u32),
+            [(state >> 32) as u32; 32],
+        ];
+        return (state - 32, false);
     }
-    Ok(())
+    let mut completes = false;
+    for lane in lanes {
+        (before[0][lane], before[1][lane]) = (state as u32, (state >> 32) as u32);
+        state = state.wrapping_sub(lanes::join(counts[lane], drops[lane]));
+        if state as u32 == 0 {
+            state = state ^ PHASE | (state & !PHASE) >> 32;
+            completes = true;
+        }
+    }
+    (state, completes)
 }
 
 pub fn test(
@@ -58,47 +84,51 @@ pub fn test(
     access: &Access,
     lanes: Lanes,
 ) -> Flow<Next> {
-    let inputs = &instruction.inputs;
-    port.require(&inputs[2..], lanes, Purpose::Barrier);
-    let (phases, mut all_passed) = (*port.values(inputs[2]), Lanes::NONE);
+    let (inputs, mut all_passed) = (&instruction.inputs, Lanes::NONE);
     each_barrier(
         port,
         inputs,
         access,
         lanes,
         Verb::Read,
-        |_, _, request, state| {
-            let passed = request.lanes
-                & Lanes::those(|lane| (phases[lane] ^ (state >> 32) as u32) >> 31 != 0);
+        #[inline(always)]
+        |port, _, request, state| {
+            let (phases, parity) = (port.values(inputs[2]), (state >> 32) as u32);
+            let outcomes = lanes::row(|lane| (phases[lane] ^ parity) >> 31);
+            port.frame[instruction.outputs[0]].set(request.lanes, &outcomes);
+            let passed = request.lanes & Lanes::where_true(&outcomes);
             all_passed |= passed;
             Action::Test { passed }
         },
     )?;
-    let outcomes = all_passed.to_row().map(|bits| bits & 1);
-    port.output(instruction.outputs[0]).set(lanes, &outcomes);
-    Ok(if all_passed == lanes {
-        Next::Continue
-    } else {
+    Ok(rest_if(all_passed != lanes))
+}
+
+fn rest_if(condition: bool) -> Next {
+    if condition {
         Next::Pause(State::Resting)
-    })
+    } else {
+        Next::Continue
+    }
 }
 
 /// Makes one access for each barrier that the lanes name. `perform` is given its state.
 fn each_barrier(
     port: &mut Port,
-    pointer: &[Register],
+    inputs: &[Register],
     access: &Access,
     lanes: Lanes,
     verb: Verb,
     mut perform: impl FnMut(&mut Port, ArrayId, &Request, u64) -> Action,
 ) -> Flow {
-    let addresses = *port.values(pointer[0]);
     vectorised(
         #[inline(always)]
         || {
+            port.require(&inputs[2..], lanes, Purpose::Barrier);
+            let addresses = *port.values(inputs[0]);
             for (_, lanes) in lanes.groups(&addresses) {
                 port.access(
-                    pointer,
+                    inputs,
                     access,
                     lanes,
                     verb,
@@ -107,16 +137,16 @@ fn each_barrier(
                         let Home::Stored(id, Space::Global | Space::Shared) = home else {
                             return Err(port.fault(request.lanes, Mistake::PrivateAtomic));
                         };
-                        let (low, high) =
-                            (port.read(home, request, 0), port.read(home, request, 1));
-                        port.require_row(&low, request.lanes, Purpose::Barrier);
-                        let lane = request.lanes.first();
-                        Ok(perform(
-                            port,
-                            id,
-                            request,
-                            lanes::join(low.values[lane], high.values[lane]),
-                        ))
+                        let store = port.store_mut(id);
+                        let [(low, unset), (high, _)] = [
+                            store.load(request.start, 4),
+                            store.load(request.start + 4, 4),
+                        ];
+                        if unset.bits != 0 {
+                            let row = port.read_each_lane(home, request, 0);
+                            port.require_row(&row, request.lanes, Purpose::Barrier);
+                        }
+                        Ok(perform(port, id, request, lanes::join(low, high)))
                     },
                 )?;
             }

@@ -23,11 +23,11 @@ pub use library::Output;
 use crate::budget::{Budget, Deadline, Loop, Work};
 use crate::fault::{Flow, Limit, Mistake, Purpose};
 use crate::lanes::Lanes;
-use crate::launch::Plan;
+use crate::launch::{Journal, Plan};
 use crate::listen::{Issue, Listeners, Occurrence, Synchronisation};
 use crate::memory::{Memory, Patterns};
 use crate::processor::vectorised;
-use crate::program::Op;
+use crate::program::{NO_LINE, Op};
 use crate::unset::Tracker;
 use crate::warp::{Path, State, Warp};
 use port::Port;
@@ -40,6 +40,8 @@ pub struct Core<'a> {
     pub unset: Tracker<'a>,
     pub listeners: Listeners,
     pub output: Output,
+    /// Only a core that works beside others has one.
+    pub journal: Option<Journal>,
     pub patterns: Patterns,
     /// The memory that the frames of all warps take.
     pub frame_bytes: usize,
@@ -78,86 +80,98 @@ fn interpret<'a>(
     mut path: Path,
     deadline: Deadline,
 ) -> Flow<Option<Arrival>> {
-    let frame = &warp.frames[path.frame];
-    let (code, caller) = (&frame.function.code[..], frame.caller.location);
-    let mut scratch = [[0; 32]; 2];
-    path.looped = false;
     loop {
-        let (instruction, frame) = (&code[path.at], &mut warp.frames[path.frame]);
-        let mut lanes = path.lanes;
-        if let Some((predicate, wanted)) = instruction.guard {
-            core.unset.require(
-                frame,
-                &[predicate],
-                lanes,
-                caller.inside(instruction.line),
-                Purpose::Branch,
-            );
-            let holds = Lanes::where_true(&frame[predicate].values);
-            lanes = if wanted { lanes & holds } else { lanes - holds };
-        }
-        core.budget
-            .charge(Work::Instructions(instruction.opcode.is_some().into()));
-        core.listeners.instruction(Issue {
-            instruction,
-            warp: warp.index,
-            line: caller.inside(instruction.line).line,
-            present: path.lanes,
-            executing: lanes,
-        });
-
-        let next = match &instruction.op {
-            &Op::Branch(target) => {
-                if lanes.is_empty() {
-                    path.at += 1;
-                } else {
-                    path = leave_behind(core, warp, path, lanes);
-                    path = jump(&mut core.budget, warp, path, target);
-                }
-                if core.budget.is_past(deadline) || !warp.paths.is_empty() {
-                    warp.add(path);
-                    return Ok(None);
-                }
-                path.looped = false;
-                continue;
-            }
-            _ if lanes.is_empty() => Next::Continue,
-            Op::Compute(formula, wide) => {
-                compute::compute(
-                    core,
-                    frame,
-                    instruction,
-                    (formula, *wide),
-                    lanes,
-                    &mut scratch,
-                );
-                Next::Continue
-            }
-            Op::Move => {
-                compute::copy_registers(&mut core.unset, frame, instruction, lanes);
-                Next::Continue
-            }
-            Op::Load(access) => transfer::load(
-                &mut Port::new(core, warp, &path),
-                instruction,
-                access,
-                lanes,
-            )?,
-            _ => execute_rarer(core, warp, path, lanes)?,
+        path.looped = false;
+        let lanes = match run_straight(&mut Port::new(core, warp, &path), &mut path)? {
+            Stop::Before(lanes) => lanes,
+            Stop::Pause(state) => return Ok(pause(warp, path, state)),
         };
-        match next {
-            Next::Continue => path.at += 1,
-            Next::Pause(state) => {
-                warp.add(Path {
-                    state,
-                    ..path.onward(path.lanes)
-                });
+        if let Op::Branch(target) = warp.instruction(&path).op {
+            if lanes.is_empty() {
+                path.at += 1;
+            } else {
+                path = leave_behind(core, warp, path, lanes);
+                path = jump(&mut core.budget, warp, path, target);
+            }
+            if core.budget.is_past(deadline) || !warp.paths.is_empty() {
+                warp.add(path);
                 return Ok(None);
             }
+            continue;
+        }
+        match execute_rarer(core, warp, path, lanes)? {
+            Next::Continue => path.at += 1,
+            Next::Pause(state) => return Ok(pause(warp, path, state)),
             Next::Done => return Ok(None),
             Next::Barrier(arrival) => return Ok(Some(arrival)),
         }
     }
+}
+
+fn pause(warp: &mut Warp, path: Path, state: State) -> Option<Arrival> {
+    warp.add(Path {
+        state,
+        ..path.onward(path.lanes)
+    });
+    None
+}
+
+/// Why a run of the commonest instructions has ended.
+enum Stop {
+    /// The path is at another kind of instruction, which has been announced, and which these lanes execute.
+    Before(Lanes),
+    Pause(State),
+}
+
+/// Announces instructions, and executes them for as long as they are arithmetic, moves and loads.
+#[inline(always)]
+fn run_straight(port: &mut Port, path: &mut Path) -> Flow<Stop> {
+    let (function, outer_line) = (port.frame.function, port.frame.caller.location.line);
+    let (present, mut scratch) = (path.lanes, [[0; 32]; 2]);
+    for instruction in &function.code[path.at..] {
+        port.instruction = instruction;
+        let mut lanes = present;
+        if let Some((predicate, wanted)) = instruction.guard {
+            port.require(&[predicate], lanes, Purpose::Branch);
+            let holds = Lanes::where_true(port.values(predicate));
+            lanes = if wanted { lanes & holds } else { lanes - holds };
+        }
+        port.charge(Work::Instructions(instruction.opcode.is_some().into()));
+        port.core.listeners.instruction(Issue {
+            instruction,
+            warp: port.warp,
+            line: if instruction.line == NO_LINE {
+                outer_line
+            } else {
+                instruction.line
+            },
+            present,
+            executing: lanes,
+        });
+        match &instruction.op {
+            Op::Branch(_) => return Ok(Stop::Before(lanes)),
+            _ if lanes.is_empty() => {}
+            Op::Compute(formula, wide) => compute::compute(
+                port.core,
+                port.frame,
+                instruction,
+                (formula, *wide),
+                lanes,
+                &mut scratch,
+            ),
+            Op::Move => {
+                compute::copy_registers(&mut port.core.unset, port.frame, instruction, lanes)
+            }
+            Op::Load(access) => {
+                if let Next::Pause(state) = transfer::load(port, instruction, access, lanes)? {
+                    return Ok(Stop::Pause(state));
+                }
+            }
+            _ => return Ok(Stop::Before(lanes)),
+        }
+        path.at += 1;
+    }
+    unreachable!("a function ends with a return")
 }
 
 /// Executes an instruction in `lanes`, which are those of the path whose guard holds.
@@ -178,7 +192,9 @@ fn execute_rarer<'a>(
         Op::Store(access) => transfer::store(port, instruction, access, lanes)?,
         Op::Atomic(atomic) => return atomic::execute(port, instruction, atomic, lanes),
         Op::CopyAsync { to, from } => copy::execute(port, instruction, to, from, lanes)?,
-        Op::Arrive(access) => mbarrier::arrive(port, instruction, access, lanes)?,
+        Op::Arrive { access, waits } => {
+            return mbarrier::arrive(port, instruction, access, *waits, lanes);
+        }
         Op::TestPhase(access) => return mbarrier::test(port, instruction, access, lanes),
         Op::CommitCopies => core
             .listeners

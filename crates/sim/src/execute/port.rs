@@ -11,19 +11,26 @@ use crate::lanes::{self, Lanes, Row};
 use crate::listen::{Action, Event};
 use crate::memory::address::{self, Area};
 use crate::memory::bounds::{self, Addresses, Extent, Stray};
-use crate::memory::{Array, ArrayId, Element, Home, Memory, Request, Store};
-use crate::program::{Access, Instruction, Register, ZERO};
+use crate::memory::{Array, ArrayId, Element, Home, Request, Store};
+use crate::program::{Access, Atomic, Instruction, Location, Register};
 use crate::ptx::Space;
-use crate::thread::Here;
+use crate::thread::{BlockIndex, Here, WarpIndex};
 use crate::unset::{Cause, OriginId, Taint, TrackedRow};
 use crate::warp::{Frame, Path, State, Warp};
 use std::sync::Arc;
 
+/// A path's way to its registers and to memory.
 pub struct Port<'p, 'a> {
-    core: &'p mut Core<'a>,
-    warp: &'p mut Warp<'a>,
-    frame: usize,
-    here: Here,
+    pub core: &'p mut Core<'a>,
+    /// The path's own frame, and those that the warp has before and after it.
+    pub frame: &'p mut Frame<'a>,
+    before: &'p mut [Frame<'a>],
+    after: &'p mut [Frame<'a>],
+    polls: &'p mut [u64; 8],
+    block: BlockIndex,
+    pub warp: WarpIndex,
+    /// The instruction being executed.
+    pub instruction: &'a Instruction,
 }
 
 /// The address of a local array of the warp's frame number `index`.
@@ -34,18 +41,10 @@ pub fn local_base(frame: &Frame, index: usize, array: usize) -> u64 {
 }
 
 #[inline(always)]
-fn array_at<'r>(home: Home, memory: &'r Memory, frames: &'r [Frame]) -> &'r Arc<Array> {
-    match home {
-        Home::Stored(id, _) => &memory[id].array,
-        Home::Local { frame, array } => &frames[frame].function.arrays[array].array,
-    }
-}
-
-#[inline(always)]
 fn addresses<'r>(frame: &'r Frame, pointer: &[Register], access: &Access) -> Addresses<'r> {
     Addresses {
         low: &frame[pointer[0]].values,
-        high: (pointer[1] != ZERO).then(|| &frame[pointer[1]].values),
+        high: (!access.is_short).then(|| &frame[pointer[1]].values),
         offset: access.offset,
     }
 }
@@ -54,12 +53,47 @@ fn addresses<'r>(frame: &'r Frame, pointer: &[Register], access: &Access) -> Add
 impl<'p, 'a> Port<'p, 'a> {
     #[inline(always)]
     pub fn new(core: &'p mut Core<'a>, warp: &'p mut Warp<'a>, path: &Path) -> Port<'p, 'a> {
-        let here = warp.here(warp.location(path));
+        let (before, rest) = warp.frames.split_at_mut(path.frame);
+        let (frame, after) = rest.split_first_mut().expect("a path has a frame");
         Port {
             core,
-            warp,
-            frame: path.frame,
-            here,
+            instruction: &frame.function.code[path.at],
+            frame,
+            before,
+            after,
+            polls: &mut warp.polls,
+            block: warp.block,
+            warp: warp.index,
+        }
+    }
+
+    #[inline(always)]
+    fn location(&self) -> Location {
+        self.frame.location(self.instruction)
+    }
+
+    #[inline(always)]
+    fn here(&self) -> Here {
+        Here {
+            block: self.block,
+            warp: self.warp,
+            location: self.location(),
+        }
+    }
+
+    fn frame_at(&self, number: usize) -> &Frame<'a> {
+        match number.checked_sub(self.before.len()) {
+            None => &self.before[number],
+            Some(0) => self.frame,
+            Some(later) => &self.after[later - 1],
+        }
+    }
+
+    fn frame_at_mut(&mut self, number: usize) -> &mut Frame<'a> {
+        match number.checked_sub(self.before.len()) {
+            None => &mut self.before[number],
+            Some(0) => self.frame,
+            Some(later) => &mut self.after[later - 1],
         }
     }
 
@@ -89,12 +123,15 @@ impl<'p, 'a> Port<'p, 'a> {
     #[inline(always)]
     pub fn addressing(&mut self, pointer: &[Register], access: &Access, lanes: Lanes) -> Lanes {
         let lanes = lanes & access.lanes;
-        lanes - self.require(&[pointer[0], pointer[1]], lanes, Purpose::Address)
+        match (self.frame[pointer[0]].unset() | self.frame[pointer[1]].unset()).meets(lanes) {
+            true => lanes - self.require(&pointer[..2], lanes, Purpose::Address),
+            false => lanes,
+        }
     }
 
     #[inline(always)]
     pub fn addresses(&self, pointer: &[Register], access: &Access) -> Addresses<'_> {
-        addresses(&self.warp.frames[self.frame], pointer, access)
+        addresses(self.frame, pointer, access)
     }
 
     /// The request of the lowest of `lanes`, and of those others that are inside the same array.
@@ -114,15 +151,19 @@ impl<'p, 'a> Port<'p, 'a> {
             base,
             bytes: self.array(home).bytes,
         };
-        let addresses = addresses(&self.warp.frames[self.frame], pointer, access);
+        let addresses = addresses(self.frame, pointer, access);
         match bounds::check(
             addresses,
             lanes,
             access.bytes,
             extent,
             &mut self.core.patterns,
+            self.instruction.rank,
         ) {
             Ok(request) => {
+                if let Home::Stored(id, _) = home {
+                    self.core.memory.prepare(id, &request, verb != Verb::Read);
+                }
                 self.charge(Work::Request {
                     is_scattered: request.is_scattered(),
                 });
@@ -147,7 +188,8 @@ impl<'p, 'a> Port<'p, 'a> {
         area.is_in(space).then_some(())?;
         if area == Area::Local {
             let (number, array) = (index / address::LOCAL_ARRAYS, index % address::LOCAL_ARRAYS);
-            let frame = self.warp.frames.get(number)?;
+            let frame =
+                (number <= self.before.len() + self.after.len()).then(|| self.frame_at(number))?;
             let is_alive = !frame.lanes.is_empty() && array < frame.function.arrays.len();
             return is_alive.then(|| {
                 (
@@ -165,6 +207,7 @@ impl<'p, 'a> Port<'p, 'a> {
 
     #[inline(always)]
     fn announce(&mut self, home: Home, request: &Request, access: &Access, action: Action) {
+        let here = self.here();
         let Core {
             memory,
             listeners,
@@ -174,12 +217,24 @@ impl<'p, 'a> Port<'p, 'a> {
         if let Home::Stored(id, Space::Global) = home
             && !matches!(action, Action::Read | Action::Test { .. })
         {
-            memory[id].note_writer(request, plan.site_ids[self.here.location.line as usize]);
+            memory[id].note_writer(request, plan.site_ids[here.location.line as usize]);
         }
+        let array = match home {
+            Home::Stored(id, _) => &memory[id].array,
+            Home::Local { frame, array } => {
+                let mut frames = self.before.iter().chain([&*self.frame]).chain(&*self.after);
+                &frames
+                    .nth(frame)
+                    .expect("the array was located")
+                    .function
+                    .arrays[array]
+                    .array
+            }
+        };
         listeners.access(&Event {
-            here: self.here,
+            here,
             home,
-            array: array_at(home, memory, &self.warp.frames),
+            array,
             request,
             access,
             action,
@@ -219,12 +274,26 @@ impl<'p, 'a> Port<'p, 'a> {
 
     /// The mistake of the first of `lanes`.
     pub fn fault(&self, lanes: Lanes, mistake: Mistake) -> Box<Fault> {
-        mistake.by(self.here.party(lanes.first()))
+        mistake.by(self.here().party(lanes.first()))
     }
 
     #[inline(always)]
     pub fn charge(&mut self, work: Work) {
         self.core.budget.charge(work);
+    }
+
+    /// Enters an atomic on global memory in the core's journal, if it keeps one.
+    pub fn journal(
+        &mut self,
+        atomic: &Arc<Atomic>,
+        array: ArrayId,
+        request: &Request,
+        operand: impl Fn(usize) -> u64,
+    ) {
+        let here = self.here();
+        if let Some(journal) = &mut self.core.journal {
+            journal.add(here, atomic, array, request, operand);
+        }
     }
 
     /// Parks the path if it has read the same values from the same places as last time.
@@ -241,7 +310,7 @@ impl<'p, 'a> Port<'p, 'a> {
             .into_iter()
             .fold(lanes::join(lanes.mask(), instruction.rank), mix);
         self.charge(Work::Poll(lanes));
-        let last = &mut self.warp.polls[instruction.rank as usize % 8];
+        let last = &mut self.polls[instruction.rank as usize % 8];
         match std::mem::replace(last, fingerprint) == fingerprint {
             true => Next::Pause(State::Parked),
             false => Next::Continue,
@@ -253,38 +322,47 @@ impl<'p, 'a> Port<'p, 'a> {
 impl Port<'_, '_> {
     #[inline(always)]
     pub fn values(&self, register: Register) -> &Row {
-        &self.warp.frames[self.frame][register].values
+        &self.frame[register].values
     }
 
     /// Some lanes of a register, with what is unset in them.
     #[inline(always)]
     pub fn input(&mut self, register: Register, lanes: Lanes) -> TrackedRow {
-        let frame = &mut self.warp.frames[self.frame];
+        if !self.frame[register].unset().meets(lanes) {
+            return TrackedRow::new(self.frame[register].values);
+        }
+        let location = self.location();
         self.core
             .unset
-            .read(frame, &[register], lanes, self.here.location);
-        frame[register].part(lanes)
+            .read(self.frame, &[register], lanes, location);
+        self.frame[register].part(lanes)
     }
 
     #[inline(always)]
     pub fn output(&mut self, register: Register) -> &mut TrackedRow {
-        &mut self.warp.frames[self.frame][register]
+        &mut self.frame[register]
     }
 
     /// Reports it if a register is unset where it matters, and tells in which lanes it is.
     #[inline(always)]
     pub fn require(&mut self, registers: &[Register], lanes: Lanes, purpose: Purpose) -> Lanes {
-        let frame = &mut self.warp.frames[self.frame];
+        if registers
+            .iter()
+            .all(|&register| !self.frame[register].unset().meets(lanes))
+        {
+            return Lanes::NONE;
+        }
+        let location = self.location();
         self.core
             .unset
-            .require(frame, registers, lanes, self.here.location, purpose)
+            .require(self.frame, registers, lanes, location, purpose)
     }
 
     /// The same, for a value that is not in a register.
     pub fn require_row(&mut self, row: &TrackedRow, lanes: Lanes, purpose: Purpose) {
         self.core
             .unset
-            .require_row(row, lanes, self.here.location, purpose);
+            .require_row(row, lanes, self.location(), purpose);
     }
 }
 
@@ -292,7 +370,10 @@ impl Port<'_, '_> {
 impl Port<'_, '_> {
     #[inline(always)]
     fn array(&self, home: Home) -> &Arc<Array> {
-        array_at(home, &self.core.memory, &self.warp.frames)
+        match home {
+            Home::Stored(id, _) => &self.core.memory[id].array,
+            Home::Local { frame, array } => &self.frame_at(frame).function.arrays[array].array,
+        }
     }
 
     #[inline(always)]
@@ -312,14 +393,25 @@ impl Port<'_, '_> {
             }
             Home::Local { frame, array } => {
                 (request.is_broadcast() && request.bytes >= 4).then_some(())?;
-                let frame = &self.warp.frames[frame];
+                let frame = self.frame_at(frame);
                 let row = &frame[frame.row_of(array, request.start) + word as Register];
                 (!row.unset().meets(request.lanes)).then_some(row.values)
             }
         }
     }
 
-    /// The same word, with what is unset in it.
+    /// All that the lanes ask for, if they are scattered vectors of 16 bytes that are set.
+    #[inline(always)]
+    pub fn read_vectors(&self, home: Home, request: &Request) -> Option<[Row; 4]> {
+        match home {
+            Home::Stored(id, _) if request.bytes == 16 && request.is_scattered() => {
+                self.core.memory[id].gather_vectors(request)
+            }
+            _ => None,
+        }
+    }
+
+    /// Word number `word` of what each lane asks for, with what is unset in it.
     #[inline(always)]
     pub fn read(&mut self, home: Home, request: &Request, word: usize) -> TrackedRow {
         match self.read_if_set(home, request, word) {
@@ -359,9 +451,9 @@ impl Port<'_, '_> {
             };
             let cause = Cause::Memory {
                 element,
-                reader: self.here.thread(lane),
+                reader: self.here().thread(lane),
             };
-            taint.origin = self.core.unset.arise(self.here.location, cause);
+            taint.origin = self.core.unset.arise(self.location(), cause);
         }
         taint
     }
@@ -384,13 +476,13 @@ impl Port<'_, '_> {
                 return altered;
             }
             Home::Local { frame, array } if request.is_broadcast() && bytes == 4 => {
-                let frame = &mut self.warp.frames[frame];
+                let frame = self.frame_at_mut(frame);
                 let register = frame.row_of(array, request.start) + word;
                 frame[register].copy_from(row, request.lanes);
             }
             Home::Local { frame, array } => {
                 for lane in request.lanes {
-                    self.warp.frames[frame].store(
+                    self.frame_at_mut(frame).store(
                         array,
                         lane,
                         offset(lane),
@@ -423,9 +515,7 @@ impl Port<'_, '_> {
     fn peek(&self, home: Home, lane: usize, offset: u32, bytes: u32) -> (u32, Taint) {
         match home {
             Home::Stored(id, _) => self.core.memory[id].load(offset, bytes),
-            Home::Local { frame, array } => {
-                self.warp.frames[frame].load(array, lane, offset, bytes)
-            }
+            Home::Local { frame, array } => self.frame_at(frame).load(array, lane, offset, bytes),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Next;
 use super::port::Port;
+use crate::budget::Work;
 use crate::fault::{Flow, Mistake, Verb};
 use crate::lanes::Lanes;
 use crate::listen::Action;
@@ -25,6 +26,12 @@ pub fn load(
         Verb::Read,
         #[inline(always)]
         |port, home, request| {
+            if let Some(rows) = port.read_vectors(home, request) {
+                for (&output, values) in instruction.outputs.iter().zip(&rows) {
+                    port.output(output).set(request.lanes, values);
+                }
+                return Ok(Action::Read);
+            }
             for (word, &output) in instruction.outputs.iter().enumerate() {
                 if let Some(values) = port.read_if_set(home, request, word) {
                     port.output(output).set(request.lanes, &values);
@@ -79,8 +86,13 @@ pub fn store(port: &mut Port, instruction: &Instruction, access: &Access, lanes:
                 Verb::Write,
                 #[inline(always)]
                 |port, home, request| {
-                    let source = |port: &mut Port, word: usize| port.input(values[word], lanes);
-                    let altered = write_words(port, home, request, source)?;
+                    let altered = write_words(
+                        port,
+                        home,
+                        request,
+                        #[inline(always)]
+                        |port, word| port.input(values[word], lanes),
+                    )?;
                     Ok(Action::Write { altered })
                 },
             )
@@ -99,6 +111,24 @@ pub fn write_words(
 ) -> Flow<Lanes> {
     if let Home::Stored(_, Space::Constant) = home {
         return Err(port.fault(request.lanes, Mistake::WriteToConstant));
+    }
+    if let (Home::Stored(id, _), 16) = (home, request.bytes) {
+        let rows = [
+            source(port, 0),
+            source(port, 1),
+            source(port, 2),
+            source(port, 3),
+        ];
+        if rows.iter().all(|row| !row.unset().meets(request.lanes)) {
+            (0..4).for_each(|_| port.charge(Work::Store(request.lanes)));
+            let values = [
+                &rows[0].values,
+                &rows[1].values,
+                &rows[2].values,
+                &rows[3].values,
+            ];
+            return Ok(port.store_mut(id).scatter_vectors(request, values));
+        }
     }
     let mut altered = Lanes::NONE;
     for word in 0..request.bytes.div_ceil(4) {

@@ -1,7 +1,11 @@
 //! One launch of a kernel, from the host's call to what it is told of the outcome.
 
+mod journal;
+mod parallel;
 mod plan;
 
+pub use journal::Journal;
+pub use parallel::Experience;
 pub use plan::{Plan, Terms};
 
 use crate::counts::Counts;
@@ -38,6 +42,10 @@ pub struct Loan<'l> {
     pub origins: &'l mut Origins,
     /// The machine's number for each line of the program.
     pub site_ids: Arc<[SiteId]>,
+    /// What it knows of each of the program's functions, as a kernel.
+    pub experience: &'l mut [Experience],
+    /// The most threads that the launch may use.
+    pub threads: usize,
     /// The program that makes the launch, if it is a whole program's.
     pub host: Option<&'l mut dyn Host>,
 }
@@ -64,20 +72,29 @@ pub fn run(launch: &Launch, loan: Loan) -> Effects {
     let host = loan.host.map(|host| host as &mut dyn Host);
     let memory = Memory::new(&plan.scene.program, loan.contents, host);
     let mut core = new_core(&plan, memory, loan.origins, wants_footprints);
-    let ended = match plan.terms.survey.sample {
-        Some(work) => survey::run_sample(&mut core, work),
-        None => run_in_order(&mut core).map(|()| plan.blocks()),
+    let experience = &mut loan.experience[plan.scene.kernel];
+    let ended = if let Some(work) = plan.terms.survey.sample {
+        survey::run_sample(&mut core, work)
+    } else if parallel::run(&mut core, loan.origins, loan.threads, experience) {
+        Ok(plan.blocks())
+    } else {
+        let ended = run_in_order(&mut core).map(|()| plan.blocks());
+        experience.note(&plan, core.budget.spent());
+        ended
     };
+    let is_partial = ended.as_ref().is_ok_and(|&blocks| blocks < plan.blocks());
+    let (effects, origins) = conclude(core, ended.err().map(|fault| *fault));
+    loan.origins.append(origins);
     Effects {
-        is_partial: ended.as_ref().is_ok_and(|&blocks| blocks < plan.blocks()),
-        ..conclude(core, ended.err().map(|fault| *fault))
+        is_partial,
+        ..effects
     }
 }
 
 fn new_core<'a>(
     plan: &'a Plan,
     memory: Memory<'a>,
-    origins: &'a mut Origins,
+    origins: &'a Origins,
     wants_footprints: bool,
 ) -> Core<'a> {
     Core {
@@ -93,6 +110,7 @@ fn new_core<'a>(
             signals: 0,
         },
         output: Output::new(plan.terms.output),
+        journal: None,
         patterns: Patterns::default(),
         frame_bytes: 0,
     }
@@ -108,8 +126,9 @@ fn run_in_order(core: &mut Core) -> Flow {
     Ok(())
 }
 
-/// Hands memory back to the machine, and gathers what each part has found.
-fn conclude(core: Core, stop: Option<Fault>) -> Effects {
+/// Hands memory back to the machine, and gathers what each part has found. The origins are
+/// those of the unset values that stay in memory.
+fn conclude(core: Core, stop: Option<Fault>) -> (Effects, Origins) {
     let Core {
         plan: Plan { scene, .. },
         memory,
@@ -127,8 +146,9 @@ fn conclude(core: Core, stop: Option<Fault>) -> Effects {
         _ => None,
     };
     let finished = stop.is_none();
-    let faults = fault::causes(listeners.races.finish(), unset.finish(), stop);
-    Effects {
+    let (unset_use, origins) = unset.finish();
+    let faults = fault::causes(listeners.races.finish(), unset_use, stop);
+    let effects = Effects {
         outcome: Outcome {
             findings: faults
                 .into_iter()
@@ -142,5 +162,6 @@ fn conclude(core: Core, stop: Option<Fault>) -> Effects {
         wild_address,
         effort: listeners.surveyor.map(|it| it.finish()).unwrap_or_default(),
         is_partial: false,
-    }
+    };
+    (effects, origins)
 }

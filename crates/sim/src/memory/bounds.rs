@@ -36,7 +36,8 @@ pub struct Stray {
     pub is_aligned: bool,
 }
 
-/// The request of the lowest of `lanes`, and of those others that fit the same array.
+/// The request of the lowest of `lanes`, and of those others that fit the same array. The
+/// `instruction` is any number that tells it from its neighbours.
 #[inline(always)]
 pub fn check(
     addresses: Addresses,
@@ -44,9 +45,10 @@ pub fn check(
     bytes: u32,
     array: Extent,
     patterns: &mut Patterns,
+    instruction: u32,
 ) -> Result<Request, Stray> {
     let address = addresses.of(lanes.first());
-    let pattern = patterns.find(addresses.low, lanes, bytes);
+    let pattern = patterns.find_for(instruction, addresses.low, lanes, bytes);
     // The pattern was taken from the low words, so it holds only if they have no carry between them.
     let lowest = addresses.low[lanes.first()].checked_sub(pattern.below);
     let is_close = lowest.is_some_and(|lowest| lowest.checked_add(pattern.span).is_some());

@@ -7,6 +7,7 @@
 pub mod address;
 mod array;
 pub mod bounds;
+mod draft;
 mod heap;
 mod per_array;
 mod request;
@@ -18,11 +19,12 @@ pub use per_array::PerArray;
 pub use request::{Patterns, Request};
 pub use store::{Store, field};
 
+use crate::Host;
 use crate::program::Program;
 use crate::ptx::Space;
-use crate::{Host, Mirror};
 use address::Area;
-use std::ops::{Index, IndexMut};
+use draft::Slot;
+use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 /// The number of one of a launch's stores. A buffer's is the index in its address.
@@ -57,20 +59,51 @@ pub struct Contents<'a> {
     pub heap: &'a mut Heap,
 }
 
-pub struct Memory<'a> {
-    program: &'a Program,
-    lender: Contents<'a>,
-    /// The buffers, then the variables, then allocations and shared arrays as they come.
-    stores: Vec<Store>,
+/// Some of the host's memory that has been touched, and the buffer that stands for it.
+#[derive(Clone)]
+struct Mirrored {
+    reach: Range<u64>,
+    buffer: ArrayId,
+    /// The host's address for the buffer's first byte.
+    start: u64,
+}
+
+/// Which array is where.
+#[derive(Clone)]
+struct Directory {
     buffers: usize,
     allocations: Vec<ArrayId>,
+    mirrors: Vec<Mirrored>,
+}
+
+pub struct Memory<'a> {
+    program: &'a Program,
+    /// None in a draft.
+    lender: Option<Contents<'a>>,
+    /// The buffers, then the variables, then allocations and shared arrays as they come.
+    slots: Vec<Slot<'a>>,
+    directory: Directory,
     seats: usize,
     /// The first shared array of the block that is running.
     shared: ArrayId,
     /// The program that made the launch, if it is a whole program's.
     host: Option<&'a mut dyn Host>,
-    /// The host's memory that has been touched so far.
-    mirrors: Vec<(Mirror, ArrayId)>,
+}
+
+/// The arrays of a launch that has not begun, for several cores to read.
+#[derive(Clone, Copy)]
+pub struct Originals<'o> {
+    program: &'o Program,
+    slots: &'o [Slot<'o>],
+    directory: &'o Directory,
+}
+
+impl<'o> Originals<'o> {
+    /// A memory that starts with these contents, and keeps what is written to itself.
+    pub fn draft(self) -> Memory<'o> {
+        let slots = self.slots.iter().map(|slot| Slot::Lent(slot.store()));
+        Memory::with(self.program, slots.collect(), self.directory.clone())
+    }
 }
 
 impl<'a> Memory<'a> {
@@ -79,39 +112,83 @@ impl<'a> Memory<'a> {
         lender: Contents<'a>,
         host: Option<&'a mut dyn Host>,
     ) -> Memory<'a> {
-        let mut stores = std::mem::take(lender.buffers);
-        let buffers = stores.len();
-        stores.append(lender.variables);
-        let allocations = (stores.len()..).take(lender.heap.allocations.len());
-        let allocations = allocations.map(ArrayId).collect();
-        stores.append(&mut lender.heap.allocations);
+        let (buffers, variables) = (lender.buffers.len(), lender.variables.len());
+        let allocations = (buffers + variables..).take(lender.heap.allocations.len());
+        let directory = Directory {
+            buffers,
+            allocations: allocations.map(ArrayId).collect(),
+            mirrors: Vec::new(),
+        };
+        let stores = lender.buffers.drain(..).chain(lender.variables.drain(..));
+        let slots = stores
+            .chain(lender.heap.allocations.drain(..))
+            .map(Slot::Own)
+            .collect();
+        Memory {
+            lender: Some(lender),
+            host,
+            ..Memory::with(program, slots, directory)
+        }
+    }
+
+    fn with(program: &'a Program, slots: Vec<Slot<'a>>, directory: Directory) -> Memory<'a> {
         Memory {
             program,
-            lender,
-            stores,
-            buffers,
-            allocations,
+            lender: None,
+            slots,
+            directory,
             seats: 0,
             shared: ArrayId(usize::MAX),
-            host,
-            mirrors: Vec::new(),
+            host: None,
         }
     }
 
     /// Hands everything back to the machine.
     pub fn finish(mut self) {
-        let allocations = self.allocations.iter();
-        self.lender.heap.allocations = allocations
-            .map(|id| std::mem::take(&mut self.stores[id.0]))
-            .collect();
-        let variables = if self.program.is_linked {
-            0
-        } else {
-            self.program.variables.len()
+        let Some(lender) = self.lender else { return };
+        let take = |id: &ArrayId| std::mem::take(self.slots[id.0].store_mut());
+        lender.heap.allocations = self.directory.allocations.iter().map(take).collect();
+        let mut stores = self.slots.into_iter().filter_map(|slot| match slot {
+            Slot::Own(store) => Some(store),
+            _ => None,
+        });
+        lender
+            .buffers
+            .extend(stores.by_ref().take(self.directory.buffers));
+        if !self.program.is_linked {
+            lender
+                .variables
+                .extend(stores.take(self.program.variables.len()));
+        }
+    }
+
+    /// Its arrays, and apart from them the host.
+    pub fn originals(&mut self) -> (Originals<'_>, Option<&mut (dyn Host + 'a)>) {
+        let originals = Originals {
+            program: self.program,
+            slots: &self.slots,
+            directory: &self.directory,
         };
-        self.stores.truncate(self.buffers + variables);
-        *self.lender.variables = self.stores.split_off(self.buffers);
-        *self.lender.buffers = self.stores;
+        (originals, self.host.as_deref_mut())
+    }
+
+    /// The copies that a draft has made of the arrays that it wrote to.
+    pub fn into_copies(self) -> Vec<(ArrayId, Store)> {
+        let copies = self
+            .slots
+            .into_iter()
+            .enumerate()
+            .filter_map(|(id, slot)| match slot {
+                Slot::Draft(draft) => Some((ArrayId(id), draft.copy)),
+                _ => None,
+            });
+        copies.collect()
+    }
+
+    /// Must come before an array's bytes are read or written.
+    #[inline(always)]
+    pub fn prepare(&mut self, id: ArrayId, request: &Request, will_write: bool) {
+        self.slots[id.0].prepare(request, will_write);
     }
 
     /// The array with this index in its area, and the address of its first byte.
@@ -125,10 +202,12 @@ impl<'a> Memory<'a> {
             }
             Area::Global | Area::Constant if !self.program.is_linked => {
                 let is_variable = index < self.program.variables.len();
-                return is_variable.then_some((ArrayId(self.buffers + index), base));
+                return is_variable.then_some((ArrayId(self.buffers() + index), base));
             }
-            Area::Buffer | Area::Global | Area::Constant if index < self.buffers => ArrayId(index),
-            Area::Heap => *self.allocations.get(index)?,
+            Area::Buffer | Area::Global | Area::Constant if index < self.buffers() => {
+                ArrayId(index)
+            }
+            Area::Heap => *self.directory.allocations.get(index)?,
             _ => return None,
         };
         (!self[id].is_freed()).then_some((id, base))
@@ -137,22 +216,25 @@ impl<'a> Memory<'a> {
     /// The buffer that mirrors an address of the host, and the host's address for its first byte.
     /// The host's memory is fetched at its first use, if kernels may use it.
     pub fn locate_in_host(&mut self, address: u64) -> Option<(ArrayId, u64)> {
-        let mut mirrors = self.mirrors.iter();
-        if let Some((mirror, id)) = mirrors.find(|(mirror, _)| mirror.reach.contains(&address)) {
-            return Some((*id, mirror.start));
+        let mut known = self.directory.mirrors.iter();
+        if let Some(mirrored) = known.find(|mirrored| mirrored.reach.contains(&address)) {
+            return Some((mirrored.buffer, mirrored.start));
         }
-        let mut mirror = self.host.as_mut()?.mirror(address)?;
-        let (_, slot) = address::split(mirror.buffer)?;
-        let store = self.stores[..self.buffers].get_mut(slot)?;
-        store.absorb(&std::mem::take(&mut mirror.contents));
-        let found = (ArrayId(slot), mirror.start);
-        self.mirrors.push((mirror, ArrayId(slot)));
-        Some(found)
+        let mirror = self.host.as_mut()?.mirror(address)?;
+        let (_, slot) = address::split(mirror.buffer).filter(|&(_, slot)| slot < self.buffers())?;
+        let (buffer, start) = (ArrayId(slot), mirror.start);
+        self[buffer].absorb(&mirror.contents);
+        self.directory.mirrors.push(Mirrored {
+            reach: mirror.reach,
+            buffer,
+            start,
+        });
+        Some((buffer, start))
     }
 
     /// How many of the arrays are the machine's buffers.
     pub fn buffers(&self) -> usize {
-        self.buffers
+        self.directory.buffers
     }
 
     pub fn host(&mut self) -> Option<&mut (dyn Host + 'a)> {
@@ -161,8 +243,9 @@ impl<'a> Memory<'a> {
 
     /// Makes room for a block with these shared arrays.
     pub fn add_seat(&mut self, shared: &[Arc<Array>]) -> Seat {
-        let first = self.stores.len();
-        self.stores.extend(shared.iter().cloned().map(Store::new));
+        let first = self.slots.len();
+        self.slots
+            .extend(shared.iter().cloned().map(Store::new).map(Slot::Own));
         self.seats += 1;
         let used = (0..shared.len()).filter(|&index| shared[index].bytes > 0);
         Seat {
@@ -189,13 +272,13 @@ impl<'a> Memory<'a> {
 
     /// The address of a new allocation, unless the heap is full.
     pub fn allocate(&mut self, bytes: u64) -> Option<u64> {
-        let index = self.lender.heap.reserve(bytes)?;
-        if index == self.allocations.len() {
-            self.allocations.push(ArrayId(self.stores.len()));
-            self.stores.push(Store::default());
+        let index = self.lender.as_mut()?.heap.reserve(bytes)?;
+        if index == self.directory.allocations.len() {
+            self.directory.allocations.push(ArrayId(self.slots.len()));
+            self.slots.push(Slot::Own(Store::default()));
         }
         let array = Array::flat("allocation", 0, bytes as u32);
-        self.stores[self.allocations[index].0] = Store::new(Arc::new(array));
+        self.slots[self.directory.allocations[index].0] = Slot::Own(Store::new(Arc::new(array)));
         Some(address::base(Area::Heap, index))
     }
 
@@ -206,7 +289,7 @@ impl<'a> Memory<'a> {
             .locate(Area::Heap, index)
             .filter(|&(_, base)| base == pointer)?;
         let bytes = std::mem::take(&mut self[id]).array.bytes;
-        self.lender.heap.release(index, bytes);
+        self.lender.as_mut()?.heap.release(index, bytes);
         Some(id)
     }
 }
@@ -216,13 +299,13 @@ impl Index<ArrayId> for Memory<'_> {
 
     #[inline(always)]
     fn index(&self, id: ArrayId) -> &Store {
-        &self.stores[id.0]
+        self.slots[id.0].store()
     }
 }
 
 impl IndexMut<ArrayId> for Memory<'_> {
     #[inline(always)]
     fn index_mut(&mut self, id: ArrayId) -> &mut Store {
-        &mut self.stores[id.0]
+        self.slots[id.0].store_mut()
     }
 }

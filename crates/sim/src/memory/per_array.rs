@@ -14,10 +14,26 @@ impl<T> Default for PerArray<T> {
 impl<T> PerArray<T> {
     #[inline(always)]
     pub fn get_or_insert_with(&mut self, id: ArrayId, make: impl FnOnce() -> T) -> &mut T {
-        if id.0 >= self.0.len() {
-            self.0.resize_with(id.0 + 1, || None);
+        if self.get(id).is_none() {
+            self.insert(id, make);
         }
-        self.0[id.0].get_or_insert_with(|| Box::new(make()))
+        self.get_mut(id).expect("it has just been made")
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert(&mut self, id: ArrayId, make: impl FnOnce() -> T) {
+        self.0.resize_with(self.0.len().max(id.0 + 1), || None);
+        self.0[id.0] = Some(Box::new(make()));
+    }
+
+    pub fn get(&self, id: ArrayId) -> Option<&T> {
+        self.0.get(id.0)?.as_deref()
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (ArrayId, &T)> {
+        let entries = self.0.iter().enumerate();
+        entries.filter_map(|(id, entry)| Some((ArrayId(id), entry.as_deref()?)))
     }
 
     pub fn get_mut(&mut self, id: ArrayId) -> Option<&mut T> {

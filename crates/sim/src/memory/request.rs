@@ -123,11 +123,11 @@ impl Pattern {
     #[inline(always)]
     fn fits(&self, addresses: &Row, lanes: Lanes, bytes: u32) -> bool {
         let first = addresses[lanes.first()];
-        let misfit = |lane: usize| {
-            (addresses[lane].wrapping_sub(first) ^ self.steps[lane]) & self.members[lane]
-        };
-        (self.lanes, self.bytes) == (lanes, bytes)
-            && (0..32).fold(0, |bits, lane| bits | misfit(lane)) == 0
+        let mut misfits = 0;
+        for (lane, address) in addresses.iter().enumerate() {
+            misfits |= (address.wrapping_sub(first) ^ self.steps[lane]) & self.members[lane];
+        }
+        (self.lanes, self.bytes, misfits) == (lanes, bytes, 0)
     }
 
     /// The aligned pieces of `1 << shift` bytes that the lanes ask for, if the lowest address is `start`.
@@ -171,43 +171,63 @@ impl Pattern {
 }
 
 /// The patterns seen lately.
-pub struct Patterns(Box<[Option<Rc<Pattern>>; 1024]>);
+pub struct Patterns {
+    by_hash: Box<[Option<Rc<Pattern>>; 1024]>,
+    /// The last of each instruction, which nearly always is its next too.
+    by_instruction: Box<[Option<Rc<Pattern>>; 256]>,
+}
 
 impl Default for Patterns {
     fn default() -> Patterns {
-        Patterns(Box::new([const { None }; 1024]))
+        Patterns {
+            by_hash: Box::new([const { None }; 1024]),
+            by_instruction: Box::new([const { None }; 256]),
+        }
     }
 }
 
 impl Patterns {
     /// The pattern of some lanes, from the low words of their addresses.
-    #[inline(always)]
+    #[inline(never)]
     pub fn find(&mut self, addresses: &Row, lanes: Lanes, bytes: u32) -> Rc<Pattern> {
-        let first = addresses[lanes.first()];
-        let mut hash = lanes.mask() ^ bytes;
-        for lane in [1, 4, 16, 31] {
-            let step = addresses[lane].wrapping_sub(first) * u32::from(lanes.has(lane));
-            hash = hash.rotate_left(7) ^ step;
-        }
-        match &mut self.0[(hash.wrapping_mul(0x9e37_79b9) >> 22) as usize] {
-            Some(known) if known.fits(addresses, lanes, bytes) => known.clone(),
-            slot => replace(slot, addresses, lanes, bytes),
+        vectorised(
+            #[inline(always)]
+            || {
+                let first = addresses[lanes.first()];
+                let mut hash = lanes.mask() ^ bytes;
+                for lane in [1, 4, 16, 31] {
+                    let step = addresses[lane].wrapping_sub(first) * u32::from(lanes.has(lane));
+                    hash = hash.rotate_left(7) ^ step;
+                }
+                match &mut self.by_hash[(hash.wrapping_mul(0x9e37_79b9) >> 22) as usize] {
+                    Some(known) if known.fits(addresses, lanes, bytes) => known.clone(),
+                    slot => slot
+                        .insert(Rc::new(Pattern::new(addresses, lanes, bytes)))
+                        .clone(),
+                }
+            },
+        )
+    }
+
+    /// The same, for an instruction with this number.
+    #[inline(always)]
+    pub fn find_for(
+        &mut self,
+        instruction: u32,
+        addresses: &Row,
+        lanes: Lanes,
+        bytes: u32,
+    ) -> Rc<Pattern> {
+        match &self.by_instruction[instruction as usize % 256] {
+            Some(last) if last.fits(addresses, lanes, bytes) => last.clone(),
+            _ => {
+                let pattern = self.find(addresses, lanes, bytes);
+                self.by_instruction[instruction as usize % 256]
+                    .insert(pattern)
+                    .clone()
+            }
         }
     }
-}
-
-#[inline(never)]
-fn replace(
-    slot: &mut Option<Rc<Pattern>>,
-    addresses: &Row,
-    lanes: Lanes,
-    bytes: u32,
-) -> Rc<Pattern> {
-    let pattern = vectorised(
-        #[inline(always)]
-        || Rc::new(Pattern::new(addresses, lanes, bytes)),
-    );
-    slot.insert(pattern).clone()
 }
 
 /// A pattern, placed inside an array.
@@ -234,8 +254,8 @@ impl Request {
 
     /// The memory that a clone would keep alive, and that no earlier clone does.
     pub fn bytes_to_keep(&self) -> usize {
-        // One reference is this request's, and one is in the table of patterns.
-        size_of::<Pattern>() * usize::from(Rc::strong_count(&self.pattern) <= 2)
+        // One reference is this request's, and two are in the tables of patterns.
+        size_of::<Pattern>() * usize::from(Rc::strong_count(&self.pattern) <= 3)
     }
 
     /// The byte after the highest that it touches.
@@ -267,25 +287,47 @@ impl Request {
     pub fn gather(&self, table: &[u32], word: usize) -> Row {
         let table = &table[word..];
         match self.layout {
-            Layout::AllSame => self.gather_groups::<32>(table, |words| [words[0]; 32]),
-            Layout::EightSame => self.gather_groups::<8>(table, |words| [words[0]; 8]),
-            Layout::EightConsecutive => self.gather_groups::<8>(table, first_words),
-            Layout::FourSame => self.gather_groups::<4>(table, |words| [words[0]; 4]),
-            Layout::FourConsecutive => self.gather_groups::<4>(table, first_words),
-            Layout::Scattered => self.gather_groups::<1>(table, |words| [words[0]]),
+            Layout::AllSame => self.gather_groups::<32, false>(table),
+            Layout::EightSame => self.gather_groups::<8, false>(table),
+            Layout::EightConsecutive => self.gather_groups::<8, true>(table),
+            Layout::FourSame => self.gather_groups::<4, false>(table),
+            Layout::FourConsecutive => self.gather_groups::<4, true>(table),
+            Layout::Scattered => {
+                // No index is past the end, and saying so spares a branch for each lane.
+                let last = table
+                    .len()
+                    .checked_sub(1)
+                    .expect("a request is inside its array");
+                lanes::row(|lane| table[(self.offset(lane) as usize / 4).min(last)])
+            }
         }
     }
 
-    /// `fetch` gives the values of `SIZE` lanes, from the words that begin at the first one's.
+    /// For each lane, all four words of the 16 bytes that it asks of `table`.
     #[inline(always)]
-    fn gather_groups<const SIZE: usize>(
-        &self,
-        table: &[u32],
-        fetch: impl Fn(&[u32]) -> [u32; SIZE],
-    ) -> Row {
+    pub fn gather_vectors(&self, table: &[u32]) -> [Row; 4] {
+        let mut vectors = [[0; 4]; 32];
+        for (lane, vector) in vectors.iter_mut().enumerate() {
+            let first = self.offset(lane) as usize / 4;
+            vector.copy_from_slice(&table[first..first + 4]);
+        }
+        let mut rows = [[0; 32]; 4];
+        for (lane, vector) in vectors.into_iter().enumerate() {
+            [rows[0][lane], rows[1][lane], rows[2][lane], rows[3][lane]] = vector;
+        }
+        rows
+    }
+
+    /// For groups of `SIZE` lanes that ask for one word, or else for consecutive ones.
+    #[inline(always)]
+    fn gather_groups<const SIZE: usize, const IS_CONSECUTIVE: bool>(&self, table: &[u32]) -> Row {
         let mut row = [0; 32];
-        for (group, values) in row.as_chunks_mut().0.iter_mut().enumerate() {
-            *values = fetch(&table[self.offset(group * SIZE) as usize / 4..]);
+        for (group, values) in row.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
+            let first = self.offset(group * SIZE) as usize / 4;
+            match IS_CONSECUTIVE {
+                true => values.copy_from_slice(&table[first..first + SIZE]),
+                false => *values = [table[first]; SIZE],
+            }
         }
         row
     }
@@ -303,11 +345,4 @@ impl Request {
         let start = self.start % 4;
         self.bank_conflicts[start as usize].get(|| self.count_extra_passes(start))
     }
-}
-
-#[inline(always)]
-fn first_words<const SIZE: usize>(words: &[u32]) -> [u32; SIZE] {
-    let mut first = [0; SIZE];
-    first.copy_from_slice(&words[..SIZE]);
-    first
 }

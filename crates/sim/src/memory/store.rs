@@ -128,6 +128,37 @@ impl Store {
     }
 }
 
+/// What cores do that share the original of an array.
+impl Store {
+    /// A store of the same size, whose words mean nothing until they have been fetched.
+    pub(super) fn blank_copy(&self) -> Store {
+        Store {
+            array: self.array.clone(),
+            words: vec![0; self.words.len()],
+            unset: vec![0; self.words.len()],
+            ..Store::default()
+        }
+    }
+
+    /// Fetches up to `count` words, from number `first` on.
+    pub(super) fn fetch(&mut self, original: &Store, first: usize, count: usize) {
+        let range = first..self.words.len().min(first + count);
+        self.words[range.clone()].copy_from_slice(&original.words[range.clone()]);
+        if original.unset_words > 0 {
+            self.unset[range.clone()].copy_from_slice(&original.unset[range.clone()]);
+            self.unset_words += count_unset(&self.unset[range]);
+        }
+    }
+
+    /// Takes over bytes that a kernel has set in a copy.
+    pub fn adopt(&mut self, copy: &Store, range: Range<usize>) {
+        let words = range.start / 4..range.end.div_ceil(4);
+        self.overwrite(range.clone())
+            .copy_from_slice(&copy.bytes()[range]);
+        self.writers_mut()[words.clone()].copy_from_slice(&copy.writers[words]);
+    }
+}
+
 /// What kernels do.
 impl Store {
     /// Up to 4 bytes, and what is unset of them.
@@ -196,6 +227,39 @@ impl Store {
         lanes::row(|lane| words[lane] >> (request.offset(lane) % 4 * 8) & mask)
     }
 
+    /// For each lane, the 16 bytes that it asks for, if all are set.
+    #[inline(always)]
+    pub fn gather_vectors(&self, request: &Request) -> Option<[Row; 4]> {
+        if self.unset_words > 0 {
+            let mut unset = [0; 4];
+            for lane in 0..32 {
+                let first = request.offset(lane) as usize / 4;
+                for (any, bits) in unset.iter_mut().zip(&self.unset[first..first + 4]) {
+                    *any |= bits;
+                }
+            }
+            (unset == [0; 4]).then_some(())?;
+        }
+        Some(request.gather_vectors(&self.words))
+    }
+
+    /// Sets the 16 bytes that each lane asks for, and tells which lanes altered them.
+    #[inline(always)]
+    pub fn scatter_vectors(&mut self, request: &Request, rows: [&Row; 4]) -> Lanes {
+        let mut altered = Lanes::NONE;
+        for lane in request.lanes {
+            let first = request.offset(lane) as usize / 4;
+            let vector = [rows[0][lane], rows[1][lane], rows[2][lane], rows[3][lane]];
+            altered.add_if(lane, self.words[first..first + 4] != vector);
+            self.words[first..first + 4].copy_from_slice(&vector);
+            if self.unset_words > 0 {
+                self.unset_words -= count_unset(&self.unset[first..first + 4]);
+                self.unset[first..first + 4].fill(0);
+            }
+        }
+        altered
+    }
+
     /// Sets word number `word` of what each lane asks for, and tells which lanes altered it.
     #[inline(always)]
     pub fn scatter(&mut self, request: &Request, word: u32, values: &Row) -> Lanes {
@@ -226,22 +290,26 @@ impl Store {
     /// Notes `site` as the last to have stored where a request goes.
     #[inline(always)]
     pub fn note_writer(&mut self, request: &Request, site: SiteId) {
+        let writers = self.writers_mut();
+        for stretch in request.stretches() {
+            writers[stretch.start / 4..stretch.end.div_ceil(4)].fill(site);
+        }
+    }
+
+    #[inline(always)]
+    pub fn writers_mut(&mut self) -> &mut [SiteId] {
         if self.writers.is_empty() {
             self.writers = bytemuck::zeroed_vec(self.words.len());
         }
-        if request.is_dense() {
-            self.writers[request.start as usize / 4..request.end().div_ceil(4) as usize].fill(site);
-            return;
-        }
-        for word in 0..request.bytes.div_ceil(4) {
-            for lane in request.lanes {
-                self.writers[(request.offset(lane) / 4 + word) as usize] = site;
-            }
-        }
+        &mut self.writers
     }
 }
 
 #[inline(always)]
 fn count_unset(words: &[u32]) -> usize {
-    words.iter().filter(|&&bits| bits != 0).count()
+    let mut count = 0u32;
+    for &bits in words {
+        count = count.wrapping_add(u32::from(bits != 0));
+    }
+    count as usize
 }

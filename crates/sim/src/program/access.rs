@@ -6,6 +6,7 @@ use super::{Access, Atomic, Op, Register, Role, Scope, Strength, ZERO};
 use crate::alu::{self, Spread};
 use crate::lanes::Lanes;
 use crate::ptx::{Opcode, Operand, Space, Type};
+use std::sync::Arc;
 
 /// Takes the opcode's scope.
 pub fn scope(opcode: &mut Opcode) -> Scope {
@@ -21,6 +22,7 @@ pub fn weak(space: Space, bytes: u32) -> Access {
         space,
         bytes,
         offset: 0,
+        is_short: false,
         strength: Strength::Weak,
         lanes: Lanes::ALL,
         role: Role::Whole,
@@ -105,7 +107,7 @@ impl<'a> Builder<'_, '_, 'a> {
             "and" | "or" | "xor" | "exch" => Spread::InPlace,
             _ => Spread::Everywhere,
         };
-        let op = Op::Atomic(Box::new(Atomic {
+        let op = Op::Atomic(Arc::new(Atomic {
             access,
             scope,
             operation,
@@ -198,6 +200,12 @@ impl<'a> Builder<'_, '_, 'a> {
 
     /// The base of `[base + offset]`. The offset goes into `access`.
     pub fn address(&mut self, operand: &Operand<'a>, access: &mut Access) -> Option<Value> {
+        let base = self.base(operand, access)?;
+        access.is_short = base[1] == ZERO;
+        Some(base)
+    }
+
+    fn base(&mut self, operand: &Operand<'a>, access: &mut Access) -> Option<Value> {
         let Operand::Address(address) = operand else {
             return None;
         };

@@ -2,7 +2,8 @@
 
 use super::link::{Linker, TooLarge};
 use super::{
-    CODE_LIMIT, Function, Instruction, Line, NO_LINE, Op, Register, flow, registers, speculation,
+    CODE_LIMIT, Function, Instruction, Line, NO_LINE, Op, Register, flow, mbarrier, registers,
+    speculation,
 };
 use crate::ptx::{self, Operand, Position, Space, Statement};
 use std::collections::{BTreeSet, HashMap};
@@ -125,12 +126,14 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
         registers::drop_unread_results(&mut function);
         registers::find_polls(&mut function);
         registers::find_guesses(&mut function, &linker.swaps);
+        mbarrier::find_waits(&mut function.code);
         let blocks = flow::blocks(&mut function.code);
         let is_brief = registers::brevity(&function, &blocks, next_register);
         speculation::separate_checks(&mut function, &blocks, &linker.program.opcodes, is_brief);
         let blocks = flow::blocks(&mut function.code);
         flow::rank(&mut function.code, &blocks);
         registers::compact(&mut function, &blocks, next_register);
+        registers::place_literals(&mut function, &linker.literal_rows);
         Ok(function)
     }
 

@@ -72,6 +72,7 @@ impl<'a> Builder<'_, '_, 'a> {
                 Callee::Pointer
             }
         };
+        self.linker.program.uses_heap |= matches!(callee, Callee::Allocate | Callee::Free);
         if let Some(Operand::List(arguments)) = operands.get(1) {
             inputs.extend(self.passed(arguments)?);
         }

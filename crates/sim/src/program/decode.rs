@@ -142,9 +142,9 @@ impl<'a> Builder<'_, '_, 'a> {
             false => self.constant(subtract.into()),
         };
         let link = [a, b, carry];
-        let sum = self.apply(alu::with_carry(ty, subtract), &link);
+        let sum = self.apply(alu::with_carry(ty, subtract), None, &link);
         if opcode.take("cc") {
-            let [carry, _] = self.apply(alu::carry_out(ty, subtract), &link);
+            let [carry, _] = self.apply(alu::carry_out(ty, subtract), None, &link);
             self.emit(Op::Move, [carry], [self.carry]);
         }
         self.assign(result, sum)
@@ -186,10 +186,18 @@ impl<'a> Builder<'_, '_, 'a> {
                     .is_some_and(|(area, _)| area.space() == space)
                     .into()
             };
-            value = self.apply(Formula::new(Type::PREDICATE, &[Type::U64], test), &[value]);
+            value = self.apply(
+                Formula::new(Type::PREDICATE, &[Type::U64], test),
+                None,
+                &[value],
+            );
         } else if space == Space::Shared && !narrowing {
             let widen = |[pointer, ..]: [u64; 4]| address::widen_shared(pointer);
-            value = self.apply(Formula::new(Type::U64, &[Type::U64], widen), &[value]);
+            value = self.apply(
+                Formula::new(Type::U64, &[Type::U64], widen),
+                Some(wide::WIDEN_SHARED),
+                &[value],
+            );
         }
         self.assign(result, value)
     }

@@ -2,11 +2,11 @@
 
 use super::builder::Builder;
 use super::{CODE_LIMIT, LITERAL, Line, NO_LINE, Program, RESERVED_SHARED, Register, Variable};
+use crate::lanes::Row;
 use crate::memory::Array;
 use crate::memory::address::{self, Area};
 use crate::ptx::debug::{self, Declarations};
 use crate::ptx::{self, Source, Space, Statement};
-use crate::unset::TrackedRow;
 use crate::{MEMORY_LIMIT, Site};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -35,7 +35,9 @@ pub struct Linker<'a> {
     pub swaps: HashSet<usize>,
     /// The files whose lines findings and counts name, by number.
     own_files: HashMap<u32, String>,
-    literals: HashMap<u32, Register>,
+    /// The values of each literal, and the reverse.
+    pub literal_rows: Vec<Row>,
+    literals: HashMap<Row, Register>,
     lines: HashMap<(u32, u32), Line>,
     opcodes: HashMap<&'a str, u32>,
     /// The bytes of static shared arrays so far in the scope being read.
@@ -67,6 +69,7 @@ pub fn link<'a>(
         swaps: HashSet::new(),
         own_files,
         placement,
+        literal_rows: Vec::new(),
         literals: HashMap::new(),
         lines: HashMap::new(),
         opcodes: HashMap::new(),
@@ -244,9 +247,14 @@ impl<'a> Linker<'a> {
 
     /// The row that holds `value` in every lane.
     pub fn literal(&mut self, value: u32) -> Register {
-        *self.literals.entry(value).or_insert_with(|| {
-            self.program.literals.push(TrackedRow::new([value; 32]));
-            LITERAL + self.program.literals.len() as u32 - 1
+        self.row([value; 32])
+    }
+
+    /// The row that holds these values.
+    pub fn row(&mut self, values: Row) -> Register {
+        *self.literals.entry(values).or_insert_with(|| {
+            self.literal_rows.push(values);
+            LITERAL + self.literal_rows.len() as u32 - 1
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::access::{scope, weak};
 use super::builder::Builder;
-use super::{Access, Op, Register, Scope, Strength, ZERO};
+use super::{Access, Instruction, Op, Register, Scope, Strength, ZERO};
 use crate::ptx::{Opcode, Operand, Space, Type};
 
 /// How arrivals and tests touch a barrier's eight bytes.
@@ -10,6 +10,28 @@ fn atomic(space: Space) -> Access {
     Access {
         strength: Strength::Atomic(Scope::Block),
         ..weak(space, 8)
+    }
+}
+
+/// Marks the arrivals of `arrive_and_wait`: with nothing but arithmetic in between, they are followed
+/// by a test of their own phase and a branch on it.
+pub fn find_waits(code: &mut [Instruction]) {
+    for index in 0..code.len() {
+        let (Op::Arrive { .. }, &[_, phase]) = (&code[index].op, &code[index].outputs[..]) else {
+            continue;
+        };
+        let is_arithmetic =
+            |it: &&Instruction| matches!(it.op, Op::Move | Op::Compute(..) | Op::Special(_));
+        let mut rest = code[index + 1..]
+            .iter()
+            .take(16)
+            .filter(|it| !is_arithmetic(it));
+        let is_test = |it: &Instruction| matches!(it.op, Op::TestPhase(_)) && it.inputs[2] == phase;
+        let is_branch = |it: &Instruction| matches!(it.op, Op::Branch(_)) && it.guard.is_some();
+        let is_wait = rest.next().is_some_and(is_test) && rest.next().is_some_and(is_branch);
+        if let Op::Arrive { waits, .. } = &mut code[index].op {
+            *waits = is_wait;
+        }
     }
 }
 
@@ -78,7 +100,10 @@ impl<'a> Builder<'_, '_, 'a> {
         let mut access = atomic(space);
         let address = self.address(address, &mut access)?;
         self.emit(
-            Op::Arrive(access),
+            Op::Arrive {
+                access,
+                waits: false,
+            },
             [address, counts].as_flattened(),
             outputs,
         );

@@ -1,9 +1,9 @@
 //! PTX decoded for execution.
 //!
 //! A frame is a table of rows, each with one 32-bit word for every lane. Its first rows are the
-//! function's parameters and local memory, and the rest are registers; a 64-bit value takes two.
-//! Literals are rows too, in one table for the module. So an instruction is an operation, the rows
-//! that it reads and the rows that it writes.
+//! function's parameters and local memory, then come registers, and last its literals; a 64-bit
+//! value takes two rows. So an instruction is an operation, the rows that it reads and the rows that
+//! it writes.
 
 mod access;
 mod builder;
@@ -22,17 +22,17 @@ pub use link::{Placement, link};
 pub use op::*;
 
 use crate::Site;
+use crate::lanes::Row;
 use crate::memory::{Array, Store};
-use crate::unset::TrackedRow;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// The number of a row.
 pub type Register = u32;
-/// Rows from here on are literals.
-pub const LITERAL: Register = 1 << 31;
+/// While a function is being decoded, literals are numbered from here.
+const LITERAL: Register = 1 << 31;
 /// The literal 0.
-pub const ZERO: Register = LITERAL;
+const ZERO: Register = LITERAL;
 
 /// An index into [`Program::sites`].
 pub type Line = u32;
@@ -82,9 +82,10 @@ pub struct Program {
     pub variables: Vec<Variable>,
     /// Whether those are buffers of the machine that it was linked into.
     pub is_linked: bool,
+    /// Whether any function calls `malloc` or `free`.
+    pub uses_heap: bool,
     /// The shared arrays. The first is the dynamic one, which all `extern` arrays name.
     pub shared: Vec<Variable>,
-    pub literals: Vec<TrackedRow>,
     pub sites: Vec<Option<Site>>,
     /// The text of each distinct opcode.
     pub opcodes: Vec<String>,
@@ -159,6 +160,8 @@ pub struct Function {
     pub code: Vec<Instruction>,
     /// The height of its frame.
     pub rows: usize,
+    /// What its last rows hold.
+    pub literals: Vec<Row>,
     pub parameter_bytes: Vec<u32>,
     /// The rows of all parameters, in order.
     pub parameters: Vec<Register>,

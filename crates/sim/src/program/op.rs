@@ -4,6 +4,7 @@ use crate::alu::wide::Wide;
 use crate::alu::{Formula, Scalar, Spread};
 use crate::lanes::Lanes;
 use crate::ptx::{Space, Type};
+use std::sync::Arc;
 
 /// What an instruction does. Each variant says how its inputs are laid out; an address or a
 /// value of up to 64 bits is two rows, low word first.
@@ -26,7 +27,7 @@ pub enum Op {
     /// Inputs: the address, then the words.
     Store(Access),
     /// Inputs: the address and two values.
-    Atomic(Box<Atomic>),
+    Atomic(Arc<Atomic>),
     /// `cp.async`. Inputs: both addresses, then how many bytes to read before filling with zeros.
     CopyAsync {
         to: Access,
@@ -37,7 +38,11 @@ pub enum Op {
     AwaitCopies(u32),
     /// Arrives at a barrier in memory. Inputs: its address, how many arrivals this stands for, and
     /// how many of those will not come again. Outputs: its state before.
-    Arrive(Access),
+    Arrive {
+        access: Access,
+        /// Whether the thread does nothing else until the phase is over.
+        waits: bool,
+    },
     /// Asks whether a phase of such a barrier is over. Inputs: its address, and a word whose top
     /// bit is the phase's parity.
     TestPhase(Access),
@@ -120,6 +125,8 @@ pub struct Access {
     pub bytes: u32,
     /// Added to the address.
     pub offset: i64,
+    /// Whether the address has no high word, and so wraps round at 32 bits.
+    pub is_short: bool,
     pub strength: Strength,
     /// The lanes that give an address.
     pub lanes: Lanes,

@@ -3,9 +3,10 @@
 use super::builder::{Builder, Named};
 use super::{LocalArray, Op, Register, Special, ZERO};
 use crate::MULTIPROCESSORS;
-use crate::alu::{self, Formula, wide};
+use crate::alu::wide::{self, Wide};
+use crate::alu::{self, Formula};
 use crate::memory::address::{self, Area};
-use crate::ptx::{self, Opcode, Operand, Type};
+use crate::ptx::{self, Class, Opcode, Operand, Type};
 
 /// The low and the high word of a value.
 pub type Value = [Register; 2];
@@ -89,10 +90,10 @@ impl<'s, 'a> Builder<'_, 's, 'a> {
     }
 
     /// Emits a formula on values that are at hand.
-    pub fn apply(&mut self, formula: Formula, operands: &[Value]) -> Value {
+    pub fn apply(&mut self, formula: Formula, wide: Option<Wide>, operands: &[Value]) -> Value {
         let result = self.temporaries();
         self.emit(
-            Op::Compute(Box::new(formula), None),
+            Op::Compute(Box::new(formula), wide),
             operands.as_flattened(),
             result,
         );
@@ -152,7 +153,14 @@ impl<'s, 'a> Builder<'_, 's, 'a> {
             if ty.bits < 32 || (ty.bits == 32 && self.destination(member)?.len() == 2) {
                 let extract = move |[word, ..]: [u64; 4]| ty.integer(word >> start) as u64;
                 let formula = Formula::new(Type::U64, &[Type::U32], extract);
-                value = self.apply(formula.spreading(alu::Spread::Traced), &[value]);
+                let others = u64::from(32 - ty.bits);
+                let operands = [value, self.constant(others - start), self.constant(others)];
+                let wide = wide::extract(ty.class == Class::Signed);
+                value = self.apply(
+                    formula.spreading(alu::Spread::Traced),
+                    Some(wide),
+                    &operands,
+                );
             }
             self.assign(member, value)?;
         }

@@ -2,6 +2,7 @@
 
 use super::builder::VIRTUAL;
 use super::{Access, Callee, Function, Instruction, LITERAL, Op, Register, Scope, Strength};
+use crate::lanes::Row;
 use crate::ptx::Space;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -95,7 +96,7 @@ fn trace_back(
         for index in writers.remove(&register).unwrap_or_default() {
             let goes_on = match &mut code[index].op {
                 Op::Load(access) => visit(access),
-                Op::Atomic(_) | Op::Arrive(_) | Op::TestPhase(_) => false,
+                Op::Atomic(_) | Op::Arrive { .. } | Op::TestPhase(_) => false,
                 _ => true,
             };
             wanted.extend(reads(&code[index]).filter(|_| goes_on));
@@ -200,5 +201,23 @@ pub fn compact(function: &mut Function, blocks: &[Range<usize>], end: Register) 
             *register = row;
         }
         free.append(&mut ended);
+    }
+}
+
+/// Gives each literal that the function uses a row, at the end of its frame.
+pub fn place_literals(function: &mut Function, values: &[Row]) {
+    let mut rows = HashMap::new();
+    for input in function
+        .code
+        .iter_mut()
+        .flat_map(|instruction| &mut instruction.inputs)
+    {
+        if let Some(literal) = input.checked_sub(LITERAL) {
+            *input = *rows.entry(literal).or_insert_with(|| {
+                function.literals.push(values[literal as usize]);
+                function.rows += 1;
+                function.rows as Register - 1
+            });
+        }
     }
 }

@@ -6,8 +6,7 @@
 use super::access::weak;
 use super::builder::Builder;
 use super::{Access, Collective, Op, Register, ZERO};
-use crate::alu::Formula;
-use crate::lanes::Lanes;
+use crate::lanes::{self, Lanes};
 use crate::ptx::{Class, Opcode, Operand, Type};
 
 const HALF: Type = Type::new(Class::Float, 16);
@@ -100,6 +99,7 @@ impl<'a> Builder<'_, '_, 'a> {
         );
         let mut access = weak(opcode.space(), ty.bits / 8);
         let base = self.address(address, &mut access)?;
+        access.is_short = false;
         let is_deep = (matrix, by_rows) == ("a", true) || (matrix, by_rows) == ("b", false);
         let stride = self.source(
             operands
@@ -107,7 +107,6 @@ impl<'a> Builder<'_, '_, 'a> {
                 .unwrap_or(&Operand::Integer(if is_deep { depth as i64 } else { 16 })),
             Type::U32,
         )?;
-        let lane = self.source(&Operand::Name("%laneid", 0), Type::U32)?;
 
         // No one can know which lane touches which element, so the warp acts as one.
         let everyone = self.linker.literal(Lanes::ALL.mask());
@@ -121,19 +120,17 @@ impl<'a> Builder<'_, '_, 'a> {
             };
             for member in 0..packed {
                 let place = element_of(matrix, index, member, packed);
-                let locate = move |[base, stride, lane, _]: [u64; 4]| {
-                    let (row, column) = place(lane);
-                    let (outer, inner) = if by_rows {
-                        (row, column)
-                    } else {
-                        (column, row)
-                    };
-                    base.wrapping_add(
-                        (outer * u64::from(stride as u32) + inner) * u64::from(access.bytes),
-                    )
-                };
-                let formula = Formula::new(Type::U64, &[Type::U64, Type::U32, Type::U32], locate);
-                let address = self.apply(formula, &[base, stride, lane]);
+                // For each lane, the bytes for each step of the stride, and the bytes beyond those.
+                let [outer, inner] = [by_rows, !by_rows].map(|is_row| {
+                    let index = |(row, column)| if is_row { row } else { column } as u32;
+                    [
+                        self.linker
+                            .row(lanes::row(|lane| index(place(lane as u64)) * access.bytes)),
+                        ZERO,
+                    ]
+                });
+                let start = self.evaluate("add.s64", &[base, inner])?;
+                let address = self.evaluate("mad.wide.u32", &[outer, stride, start])?;
                 let shift = self.constant(16 * member);
                 if is_store {
                     let [value, _] = self.evaluate("shr.u32", &[word, shift])?;

@@ -31,7 +31,9 @@ struct Phases {
     /// By all arrivals so far.
     pending: Arrivals,
     /// By those of the phases that are complete.
-    complete: Arrivals,
+    complete: Option<Arrivals>,
+    /// How many threads do nothing until the present phase is over.
+    waiting: usize,
 }
 
 /// What is kept of a block while it runs.
@@ -115,7 +117,6 @@ impl Detector {
     pub fn synchronisation(&mut self, step: Synchronisation) {
         let Resident {
             order,
-            shared,
             copies,
             named_barriers,
             ..
@@ -124,12 +125,7 @@ impl Detector {
         match step {
             Synchronisation::Barrier(number) => {
                 named_barriers.remove(&number);
-                order.barrier(timeline);
-                for &array in &*shared {
-                    if let Some(watched) = self.arrays.get_mut(array) {
-                        watched.history.settle();
-                    }
-                }
+                self.pass_barrier();
             }
             Synchronisation::ReachNamed(number, warp) => {
                 order.synchronize(warp, Lanes::ALL, timeline);
@@ -173,7 +169,10 @@ impl Detector {
         {
             match (event.action, event.access.strength) {
                 (Action::Read, Strength::Weak) => self.check(event, array, space, Mode::Read),
-                _ => self.other_access(event, array, space),
+                (Action::Write { .. }, Strength::Weak) => {
+                    self.check(event, array, space, Mode::Write)
+                }
+                _ => self.other_access(&{ *event }, array, space),
             }
         }
     }
@@ -194,6 +193,10 @@ impl Detector {
         self.timeline.is_exhausted()
     }
 
+    pub fn has_found(&self) -> bool {
+        !self.races.is_empty()
+    }
+
     pub fn finish(self) -> Vec<Race> {
         self.races
     }
@@ -209,7 +212,7 @@ impl Detector {
         }
     }
 
-    /// Anything but a plain load. Most of these create order as well as needing it.
+    /// Anything but a plain load or store. Most of these create order as well as needing it.
     #[inline(never)]
     fn other_access(&mut self, event: &Event, array: ArrayId, space: Space) {
         let (warp, lanes, strength) = (event.here.warp, event.request.lanes, event.access.strength);
@@ -256,20 +259,10 @@ impl Detector {
                 }
                 Mode::Copy
             }
-            Action::Arrive { completes, .. } => {
-                let Resident {
-                    order,
-                    barriers_in_memory,
-                    ..
-                } = &mut self.running;
-                let phases = barriers_in_memory
-                    .entry((array, event.request.start))
-                    .or_default();
-                order.arrive(warp, lanes, &mut phases.pending, &mut self.timeline);
-                if completes {
-                    phases.complete = phases.pending.clone();
-                }
-                Mode::BlockAtomic
+            // These need only come after the barrier's initialisation, as reads would.
+            Action::Arrive { completes, waits } => {
+                self.arrive_in_memory(event, array, space, completes, waits);
+                return;
             }
             Action::Test { passed } => {
                 let Resident {
@@ -277,17 +270,70 @@ impl Detector {
                     barriers_in_memory,
                     ..
                 } = &mut self.running;
-                if !passed.is_empty()
-                    && let Some(phases) = barriers_in_memory.get(&(array, event.request.start))
+                let phases = barriers_in_memory.get(&(array, event.request.start));
+                if let Some(Phases {
+                    complete: Some(arrivals),
+                    ..
+                }) = phases.filter(|_| !passed.is_empty())
                 {
-                    order.depart(warp, passed, &phases.complete);
+                    order.depart(warp, passed, arrivals);
                 }
-                Mode::AtomicRead
+                Mode::Read
             }
         };
         self.check(event, array, space, mode);
         if matches!(event.action, Action::Write { .. }) && mode != Mode::Write {
             self.replace_signals(event, array);
+        }
+    }
+
+    fn arrive_in_memory(
+        &mut self,
+        event: &Event,
+        array: ArrayId,
+        space: Space,
+        completes: bool,
+        waits: bool,
+    ) {
+        self.check(event, array, space, Mode::Read);
+        let Resident {
+            order,
+            barriers_in_memory,
+            ..
+        } = &mut self.running;
+        let phases = barriers_in_memory
+            .entry((array, event.request.start))
+            .or_default();
+        order.arrive(
+            event.here.warp,
+            event.request.lanes,
+            &mut phases.pending,
+            &mut self.timeline,
+        );
+        phases.waiting += if waits {
+            event.request.lanes.count() as usize
+        } else {
+            0
+        };
+        if !completes {
+            return;
+        }
+        if std::mem::take(&mut phases.waiting) == order.size() {
+            // The whole block waits, just as at a `__syncthreads()`.
+            *phases = Phases::default();
+            self.pass_barrier();
+        } else {
+            phases.complete = Some(phases.pending.clone());
+        }
+    }
+
+    /// All threads of the block pass a barrier.
+    fn pass_barrier(&mut self) {
+        self.running.order.barrier(&mut self.timeline);
+        for &array in &self.running.shared {
+            if let Some(watched) = self.arrays.get_mut(array) {
+                watched.history.settle();
+            }
         }
     }
 
@@ -337,7 +383,7 @@ impl Detector {
     /// Looks for a race, unless this space has had one.
     #[inline(always)]
     fn check(&mut self, event: &Event, array: ArrayId, space: Space, mode: Mode) {
-        if self.races.iter().any(|race| race.space == space) {
+        if self.has_found() && self.races.iter().any(|race| race.space == space) {
             return;
         }
         let (order, timeline, here) = (&self.running.order, &self.timeline, event.here);
@@ -366,13 +412,15 @@ impl Detector {
                 history.write(request, event.action.altered(), &by)
             }
         };
-        if std::mem::take(&mut history.has_met_twins) {
-            self.steps += u64::from(request.lanes.count());
+        if mode != Mode::Read || history.has_worked {
+            let twins = std::mem::take(&mut history.has_met_twins);
+            self.steps += u64::from(twins) * u64::from(request.lanes.count());
+            history.has_worked = false;
+            let memory = history.memory() + 256 * watched.signals.len();
+            self.memory = self.memory + memory - std::mem::replace(&mut watched.memory, memory);
         }
-        let memory = history.memory() + 256 * watched.signals.len();
-        self.memory = self.memory + memory - std::mem::replace(&mut watched.memory, memory);
         if let Err(conflict) = checked {
-            self.report(event, space, mode, conflict);
+            self.report(&{ *event }, space, mode, conflict);
         }
     }
 
@@ -404,8 +452,9 @@ impl Detector {
 
 #[inline(always)]
 fn watch<'w>(arrays: &'w mut PerArray<Watched>, array: ArrayId, event: &Event) -> &'w mut Watched {
-    arrays.get_or_insert_with(array, || Watched {
-        history: History::new(event.array.bytes),
+    let declared = event.array;
+    arrays.get_or_insert_with(array, move || Watched {
+        history: History::new(declared.bytes),
         signals: HashMap::new(),
         memory: 0,
     })

@@ -52,6 +52,8 @@ pub struct History {
     copies_under_way: usize,
     /// Whether a check has had to look at twins since this was last taken, which is slow.
     pub has_met_twins: bool,
+    /// Whether a read has done more than go into the log.
+    pub has_worked: bool,
 }
 
 impl History {
@@ -70,6 +72,7 @@ impl History {
             written: Hull::default(),
             copies_under_way: 0,
             has_met_twins: false,
+            has_worked: false,
         }
     }
 
@@ -137,6 +140,10 @@ impl History {
         if request.is_dense() && self.grain.cells_per_lane(request) == 1 {
             let cells = &mut writes[self.grain.cells(request, 0).start..][..32];
             (0..32).for_each(|lane| cells[lane] = by.stamp.of_lane(lane));
+        } else if self.grain.cells_per_lane(request) == 1 {
+            for lane in request.lanes {
+                writes[self.grain.cells(request, lane).start] = by.stamp.of_lane(lane);
+            }
         } else {
             for lane in request.lanes {
                 writes[self.grain.cells(request, lane)].fill(by.stamp.of_lane(lane));
@@ -214,6 +221,7 @@ impl History {
     /// Moves the reads from the log to their cells.
     #[inline(never)]
     fn enter_log(&mut self, timeline: &Timeline) {
+        self.has_worked = true;
         let cells = self.cells();
         let pairs = sized(&mut self.reads, cells);
         self.log.drain(|request, stamp, view| {
@@ -270,6 +278,7 @@ impl History {
 
     #[inline(never)]
     fn check_read(&mut self, request: &Request, by: &Observer) -> Result<(), Conflict> {
+        self.has_worked = true;
         let lanes = self.lanes_to_check(request, by, |_, _| true);
         self.each_cell(request, lanes, |history, cell, lane| {
             let write = history.write_at(cell);

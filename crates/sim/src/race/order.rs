@@ -334,6 +334,11 @@ impl Order {
         }
     }
 
+    /// How many threads the block has.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     /// Whether any thread has fenced or acquired.
     pub fn has_clocks(&self) -> bool {
         !self.threads.is_empty()

@@ -83,8 +83,8 @@ impl Origins {
         &self.0[id.0 as usize - 1]
     }
 
-    fn add(&mut self, origin: Origin) -> OriginId {
-        self.0.push(origin);
-        OriginId(self.0.len() as u32)
+    /// Adds those of a launch that has ended.
+    pub fn append(&mut self, more: Origins) {
+        self.0.extend(more.0);
     }
 }

@@ -14,9 +14,9 @@ const MACHINE_LIMIT: usize = 1 << 20;
 
 pub struct Tracker<'a> {
     scene: &'a Scene,
-    origins: &'a mut Origins,
-    /// How many of the origins are from earlier launches.
-    inherited: usize,
+    /// The origins from earlier launches, and those from this one, whose numbers follow on.
+    inherited: &'a Origins,
+    own: Origins,
     /// The latest origin on each line, and those of unset registers.
     latest: HashMap<(Line, Option<Register>), OriginId>,
     /// Whether an unset value was stored in global memory, and so outlives the launch.
@@ -25,11 +25,11 @@ pub struct Tracker<'a> {
 }
 
 impl<'a> Tracker<'a> {
-    pub fn new(scene: &'a Scene, origins: &'a mut Origins) -> Tracker<'a> {
+    pub fn new(scene: &'a Scene, inherited: &'a Origins) -> Tracker<'a> {
         Tracker {
             scene,
-            inherited: origins.0.len(),
-            origins,
+            inherited,
+            own: Origins::default(),
             latest: HashMap::new(),
             has_escaped: false,
             first_use: None,
@@ -38,8 +38,8 @@ impl<'a> Tracker<'a> {
 
     /// Records that an unset value arises on a line.
     pub fn arise(&mut self, at: Location, cause: Cause) -> OriginId {
-        let count = self.origins.0.len();
-        let is_full = count - self.inherited >= LAUNCH_LIMIT || count >= MACHINE_LIMIT;
+        let count = self.own.0.len();
+        let is_full = count >= LAUNCH_LIMIT || self.inherited.0.len() + count >= MACHINE_LIMIT;
         match self.latest.get(&(at.line, None)) {
             Some(&latest) if is_full => latest,
             _ => self.record(at, None, cause),
@@ -66,7 +66,7 @@ impl<'a> Tracker<'a> {
     }
 
     /// The same, for a `purpose` in which an unset bit is a mistake.
-    #[inline(always)]
+    #[inline]
     pub fn require(
         &mut self,
         frame: &mut Frame,
@@ -100,20 +100,28 @@ impl<'a> Tracker<'a> {
         self.first_use.is_some()
     }
 
-    /// Ends the launch, and gives the first such use.
-    pub fn finish(self) -> Option<UnsetUse> {
-        if !self.has_escaped {
-            self.origins.0.truncate(self.inherited);
-        }
-        self.first_use
+    /// Whether an unset value has been stored in global memory.
+    pub fn has_escaped(&self) -> bool {
+        self.has_escaped
+    }
+
+    /// Ends the launch. Gives the first such use, and the origins that the machine must keep.
+    pub fn finish(self) -> (Option<UnsetUse>, Origins) {
+        let kept = if self.has_escaped {
+            self.own
+        } else {
+            Origins::default()
+        };
+        (self.first_use, kept)
     }
 
     fn record(&mut self, at: Location, register: Option<Register>, cause: Cause) -> OriginId {
-        let id = self.origins.add(Origin {
+        self.own.0.push(Origin {
             cause,
             location: at,
             scene: self.scene.clone(),
         });
+        let id = OriginId((self.inherited.0.len() + self.own.0.len()) as u32);
         self.latest.insert((at.line, register), id);
         id
     }
@@ -160,8 +168,12 @@ impl<'a> Tracker<'a> {
 
     #[cold]
     fn report(&mut self, taint: Taint, at: Location, purpose: Purpose) {
+        let origin = match taint.origin.0.checked_sub(self.inherited.0.len() as u32) {
+            Some(number @ 1..) => self.own.get(OriginId(number)),
+            _ => self.inherited.get(taint.origin),
+        };
         self.first_use.get_or_insert_with(|| UnsetUse {
-            origin: self.origins.get(taint.origin).clone(),
+            origin: origin.clone(),
             purpose,
             site: self.scene.site(at),
         });

@@ -2,7 +2,7 @@
 
 use crate::lanes::{Lanes, Row};
 use crate::memory::field;
-use crate::program::{Function, Instruction, LITERAL, Location, Register};
+use crate::program::{Function, Instruction, Location, Register};
 use crate::unset::{Taint, TrackedRow};
 use std::ops::{Index, IndexMut};
 
@@ -23,29 +23,34 @@ pub struct Frame<'a> {
     /// The lanes that have not yet returned.
     pub lanes: Lanes,
     rows: Vec<TrackedRow>,
-    literals: &'a [TrackedRow],
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(function: &'a Function, literals: &'a [TrackedRow]) -> Frame<'a> {
+    pub fn new(function: &'a Function) -> Frame<'a> {
         Frame {
             function,
             caller: Caller::default(),
             lanes: Lanes::NONE,
             rows: Vec::new(),
-            literals,
         }
     }
 
     /// Begins a call with everything unset, and tells by how many bytes the frame had to grow.
     pub fn enter(&mut self, function: &'a Function, caller: Caller, lanes: Lanes) -> usize {
+        let has_literals = !self.rows.is_empty() && std::ptr::eq(self.function, function);
         (self.function, self.caller, self.lanes) = (function, caller, lanes);
         let growth = function.rows.saturating_sub(self.rows.len());
         self.rows
             .resize(self.rows.len() + growth, TrackedRow::new([u32::MAX; 32]));
-        self.rows[..function.rows]
-            .iter_mut()
-            .for_each(TrackedRow::forget);
+        let (variables, literals) = self
+            .rows
+            .split_at_mut(function.rows - function.literals.len());
+        variables.iter_mut().for_each(TrackedRow::forget);
+        if !has_literals {
+            for (row, values) in literals.iter_mut().zip(&function.literals) {
+                row.set(Lanes::ALL, values);
+            }
+        }
         growth * size_of::<Row>()
     }
 
@@ -58,8 +63,11 @@ impl<'a> Frame<'a> {
     /// Sets the low and, if it has one, the high word of a result.
     #[inline(always)]
     pub fn set(&mut self, outputs: &[Register], lanes: Lanes, words: &[Row; 2]) {
-        for (&output, values) in outputs.iter().zip(words) {
-            self[output].set(lanes, values);
+        if let [low, rest @ ..] = outputs {
+            self[*low].set(lanes, &words[0]);
+            if let [high, ..] = rest {
+                self[*high].set(lanes, &words[1]);
+            }
         }
     }
 
@@ -102,10 +110,7 @@ impl Index<Register> for Frame<'_> {
 
     #[inline(always)]
     fn index(&self, register: Register) -> &TrackedRow {
-        // Literals and registers alternate too freely for a branch to be predicted.
-        let table =
-            std::hint::select_unpredictable(register < LITERAL, &self.rows[..], self.literals);
-        &table[(register & !LITERAL) as usize]
+        &self.rows[register as usize]
     }
 }
 

@@ -130,7 +130,8 @@ const FAST: [(usize, bool, &str); 6] = [
         1,
         false,
         "neg.s32 not.b32 rcp.rn.f32 sqrt.rn.f32 rsqrt.approx.f32 rsqrt.approx.ftz.f32 neg.f32 abs.f32 \
-        cvt.rn.f32.s32 cvt.rn.f32.u32 cvt.rzi.s32.f32 cvt.rn.f32.f64 cvt.rna.tf32.f32 cvt.u32.u64",
+        cvt.rn.f32.s32 cvt.rn.f32.u32 cvt.rzi.s32.f32 cvt.rn.f32.f64 cvt.rna.tf32.f32 cvt.u32.u64 \
+        abs.s32 popc.b32 clz.b32 brev.b32 cvt.u32.u16 cvt.u16.u32 cvt.f32.f16",
     ),
     (
         1,
@@ -142,16 +143,21 @@ const FAST: [(usize, bool, &str); 6] = [
         false,
         "add.s32 sub.s32 mul.lo.s32 mul.hi.s32 mul.hi.u32 div.s32 rem.s32 div.u32 rem.u32 min.s32 max.s32 \
         min.u32 max.u32 and.b32 or.b32 xor.b32 shl.b32 shr.u32 shr.s32 add.f32 sub.f32 mul.f32 div.rn.f32 min.f32 \
-        max.f32 setp.lt.s32 setp.ge.u32 setp.le.s64 setp.gt.u64 setp.ne.b32 setp.eq.f32 setp.neu.f32 setp.ge.f32",
+        max.f32 setp.lt.s32 setp.ge.u32 setp.le.s64 setp.gt.u64 setp.ne.b32 setp.eq.f32 setp.neu.f32 setp.ge.f32 \
+        and.b16 setp.lt.s16 setp.ge.u16 setp.geu.f32 setp.gtu.f32 setp.leu.f32 setp.ltu.f32 setp.lt.f64 setp.neu.f64",
     ),
     (
         2,
         true,
         "mul.wide.s32 mul.wide.u32 add.s64 sub.s64 mul.lo.s64 and.b64 or.b64 shl.b64 shr.u64 add.f64 sub.f64 \
-        mul.f64 div.rn.f64",
+        mul.f64 div.rn.f64 xor.b64 shr.s64",
     ),
-    (3, false, "mad.lo.s32 selp.b32 fma.rn.f32"),
-    (3, true, "selp.b64 fma.rn.f64"),
+    (
+        3,
+        false,
+        "mad.lo.s32 selp.b32 fma.rn.f32 shf.l.wrap.b32 shf.r.wrap.b32 bfe.u32",
+    ),
+    (3, true, "selp.b64 fma.rn.f64 mad.wide.s32 mad.wide.u32"),
 ];
 
 fn awkward_bits() -> impl Strategy<Value = u64> {

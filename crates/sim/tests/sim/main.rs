@@ -7,4 +7,5 @@ mod host;
 mod races;
 mod robustness;
 mod support;
+mod threads;
 mod warps;
