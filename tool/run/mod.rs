@@ -82,7 +82,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let recipe = arguments.recipe()?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     end_on_interruption(scratch.path().to_owned())?;
+    warpbook_runtime::adopt_orphans();
     let outcome = run_twice(&arguments, &recipe, card.as_ref(), scratch.path());
+    warpbook_runtime::end_descendants();
     drop(INTERRUPTION.lock());
 
     let report = outcome?;

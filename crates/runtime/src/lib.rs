@@ -8,6 +8,7 @@
 
 mod build;
 mod debug;
+mod family;
 mod files;
 mod finding;
 mod process;
@@ -16,8 +17,9 @@ mod report;
 mod serve;
 
 pub use build::{Recipe, SourceFile};
+pub use family::{adopt_orphans, end_descendants};
 pub use finding::{Finding, Kind, Place};
-pub use process::{Input, Invocation, end_descendants};
+pub use process::{Input, Invocation};
 pub use program::Program;
 pub use report::{Launch, Report, Verdict};
 pub use serve::{DEVICES, MEMORY, Progress, usage_names};

@@ -2,7 +2,6 @@
 
 use std::{
     ffi::OsString,
-    fs,
     io::{self, Read, Write},
     os::unix::{net::UnixStream, process::CommandExt},
     path::Path,
@@ -13,10 +12,8 @@ use std::{
 
 use anyhow::{Context, Result};
 use command_fds::{CommandFdExt, FdMapping};
-use nix::{
-    sys::{prctl, signal, wait},
-    unistd::Pid,
-};
+
+use crate::family::Family;
 
 /// The descriptor on which the client finds its channel.
 pub(crate) const CHANNEL: i32 = 99;
@@ -108,6 +105,7 @@ pub(crate) fn with_channel(executable: &Path, channel: UnixStream) -> Result<Com
 
 pub(crate) struct Running {
     child: Child,
+    family: Family,
     outputs: Vec<JoinHandle<(String, bool)>>,
 }
 
@@ -119,8 +117,7 @@ pub(crate) struct Ended {
 }
 
 pub(crate) fn start(mut command: Command, invocation: &Invocation) -> Result<Running> {
-    // What the program leaves behind then becomes our child, and can be ended.
-    let _ = prctl::set_child_subreaper(true);
+    let family = Family::of(&mut command);
     command.arg0(&invocation.name).args(&invocation.arguments);
     if invocation.input.is_some() {
         command.stdin(Stdio::piped());
@@ -139,7 +136,11 @@ pub(crate) fn start(mut command: Command, invocation: &Invocation) -> Result<Run
         child.stderr.take().map(capture),
     ];
     let outputs = outputs.into_iter().flatten().collect();
-    Ok(Running { child, outputs })
+    Ok(Running {
+        child,
+        family,
+        outputs,
+    })
 }
 
 /// Reads a stream to its end. It gives the text up to the limit, and whether there was more.
@@ -163,7 +164,7 @@ impl Running {
     pub fn finish(mut self) -> Result<Ended> {
         let status = self.child.wait().context("cannot wait for the program")?;
         // Otherwise a child of the program would keep its output open.
-        end_descendants();
+        self.family.end();
         let mut outputs = self
             .outputs
             .into_iter()
@@ -178,33 +179,4 @@ impl Running {
             notes: Vec::from_iter((cut_out || cut_err).then_some(cut)),
         })
     }
-}
-
-/// Kills every process that descends from this one, compilers and programs alike.
-pub fn end_descendants() {
-    let _ = prctl::set_child_subreaper(true);
-    // Each round's orphans become our children, and are the next round.
-    loop {
-        let children = children();
-        if children.is_empty() {
-            return;
-        }
-        for child in children {
-            if signal::kill(child, signal::SIGKILL) == Err(nix::errno::Errno::EPERM) {
-                return;
-            }
-            let _ = wait::waitpid(child, None);
-        }
-    }
-}
-
-fn children() -> Vec<Pid> {
-    let parent = format!("\nPPid:\t{}\n", std::process::id());
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let ours = entries.filter_map(|entry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let status = fs::read_to_string(entry.path().join("status")).ok()?;
-        status.contains(&parent).then_some(Pid::from_raw(pid))
-    });
-    ours.collect()
 }
