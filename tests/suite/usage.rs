@@ -45,6 +45,7 @@ fn calls_bytes_and_unchecked_lines_are_counted() {
         ("managed_bytes", 12288.0),
         ("prefetched_to_device", 4096.0),
         ("faulted_bytes", 8192.0),
+        ("managed_bytes_on_devices", 0.0),
         ("launches", 5.0),
         ("launch_calls", 1.0),
         ("graph_builds", 1.0),
@@ -62,4 +63,12 @@ fn only_unordered_work_on_different_engines_overlaps() {
     assert_counts("phases", &[("serial_share", 1.0), ("waits", 3.0)]);
     assert_counts("threads", &[("serial_share", 0.25), ("host_threads", 4.0)]);
     assert_counts("turns", &[("serial_share", 1.0), ("devices", 4.0)]);
+}
+
+#[test]
+fn the_book_explains_every_count() {
+    let page = include_str!("../../book/src/reference/usage.md");
+    for name in warpbook_runtime::usage_names() {
+        assert!(page.contains(&format!("`{name}`")), "{name}");
+    }
 }

@@ -32,6 +32,8 @@ pub struct Counts {
     pub prefetched_to_host: u64,
     /// The bytes of the managed pages that a kernel touched while they were not on its device.
     pub faulted_bytes: u64,
+    /// The bytes of the managed pages that are on a device at the end.
+    pub managed_bytes_on_devices: u64,
 
     /// Calls in which the host waits for a device, but for those that free memory.
     pub waits: u64,

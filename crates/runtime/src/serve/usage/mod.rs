@@ -115,7 +115,8 @@ impl Usage {
     }
 
     pub fn freed(&mut self, start: u64) {
-        self.live.remove(&start);
+        let pages = pages(start..start + self.live.remove(&start).unwrap_or(0));
+        self.pages.retain(|page, _| !pages.contains(page));
     }
 
     pub fn work_began(&mut self, stream: StreamId) {
@@ -215,6 +216,7 @@ impl Usage {
             .chain(self.open_launches.values());
         let counts = Counts {
             leaked_bytes: self.live.values().sum(),
+            managed_bytes_on_devices: PAGE * self.pages.len() as u64,
             timed_launches: self.timeline.timed(Kind::Kernel),
             timed_copies: self.timeline.timed(Kind::Copy),
             streams: self.streams.len() as u64,
