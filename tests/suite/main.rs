@@ -22,6 +22,8 @@ mod matmul;
 mod mistakes;
 mod nbody;
 mod nbody_compare;
+#[cfg(target_os = "linux")]
+mod programs;
 mod reports;
 mod sectors;
 mod simulation_advice;

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use warpbook_course::{Kernels, Kind, Source, present};
 use warpbook_device::{Compiler, Device, DeviceId, shape};
 
-use crate::support::{assert_book_output, check, stage};
+use crate::support::{assert_book_output, check, patched, stage};
 
 const GALLERY: [(&str, &str, Kind); 15] = [
     ("host_helper", "histogram/base", Kind::Compile),
@@ -29,20 +29,6 @@ const GALLERY: [(&str, &str, Kind); 15] = [
 fn read(file: &str) -> Option<String> {
     let bytes = fs::read(format!("book/src/mistakes/kernels/{file}")).ok()?;
     Some(Source::decode(file, &bytes).text)
-}
-
-/// `text` after a diff whose hunks have no line numbers.
-fn patched(text: &str, diff: &str) -> String {
-    diff.split("@@\n").fold(text.to_owned(), |text, hunk| {
-        let without = |mark: char| -> String {
-            let kept = hunk
-                .split_inclusive('\n')
-                .filter(|it| !it.starts_with(mark));
-            kept.map(|line| &line[1..]).collect()
-        };
-        assert!(text.contains(&without('+')), "{hunk}");
-        text.replacen(&without('+'), &without('-'), 1)
-    })
 }
 
 #[test]

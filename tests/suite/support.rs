@@ -120,6 +120,9 @@ pub fn command(folder: &Path, line: &str) -> Command {
     if std::env::var_os("WARPBOOK_NVRTC").is_none() {
         command.env("WARPBOOK_NVRTC", "pinned");
     }
+    if std::env::var_os("WARPBOOK_NVCC").is_none() {
+        command.env("WARPBOOK_NVCC", "pinned");
+    }
     command
 }
 
@@ -194,4 +197,18 @@ pub fn judge(kernel: &str, options: &str) -> Outcome {
 /// The report that a binary printed with `--json`.
 pub fn json_of(outcome: &Outcome) -> Value {
     serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{}", outcome.stderr))
+}
+
+/// `text` after a diff whose hunks have no line numbers.
+pub fn patched(text: &str, diff: &str) -> String {
+    diff.split("@@\n").fold(text.to_owned(), |text, hunk| {
+        let without = |mark: char| -> String {
+            let kept = hunk
+                .split_inclusive('\n')
+                .filter(|it| !it.starts_with(mark));
+            kept.map(|line| &line[1..]).collect()
+        };
+        assert!(text.contains(&without('+')), "{hunk}");
+        text.replacen(&without('+'), &without('-'), 1)
+    })
 }
