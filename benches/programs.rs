@@ -18,8 +18,15 @@ fn main() -> Result<()> {
         fs::write(&file, format!("{PROGRAM}int save = {save};\n"))?;
         let start = Instant::now();
         let mut command = Command::new(env!("CARGO_BIN_EXE_warpbook"));
-        let output = command.args(["run", "--device", "sim"]).arg(&file).output()?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let output = command
+            .args(["run", "--device", "sim"])
+            .arg(&file)
+            .output()?;
+        ensure!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(start.elapsed().as_secs_f64())
     };
     // This one may download nvcc and build the client.

@@ -27,9 +27,20 @@ fn read(file: &str) -> String {
 fn the_first_program_passes_and_explains_itself() {
     let folder = repository().join("book/src/programs");
     let (plain, explained) = (run(&folder, "first.cu"), run(&folder, "first.cu --explain"));
-    assert_eq!((plain.status, plain.stdout.as_str()), (0, "999 squared is 998001\n"));
+    assert_eq!(
+        (plain.status, plain.stdout.as_str()),
+        (0, "999 squared is 998001\n")
+    );
     assert_book_output("programs/first", (plain.stdout + &plain.stderr).trim_end());
-    assert_book_output("programs/explain", explained.stderr.rsplit_once("\n\n").unwrap().0.trim_matches('\n'));
+    assert_book_output(
+        "programs/explain",
+        explained
+            .stderr
+            .rsplit_once("\n\n")
+            .unwrap()
+            .0
+            .trim_matches('\n'),
+    );
 }
 
 #[test]
@@ -42,8 +53,15 @@ fn each_mistake_gets_the_finding_that_its_page_shows() {
             (_, text) => (*file, text),
         };
         let outcome = run(folder_with(&[(source, text.as_bytes())]).path(), source);
-        assert!(outcome.stderr.starts_with(&format!("\nerror[{kind}]")), "{file}: {}", outcome.stderr);
+        assert!(
+            outcome.stderr.starts_with(&format!("\nerror[{kind}]")),
+            "{file}: {}",
+            outcome.stderr
+        );
         let (findings, _verdict) = outcome.stderr.rsplit_once("\n\n").unwrap();
-        assert_book_output(&format!("programs/{name}"), (outcome.stdout + findings).trim_matches('\n'));
+        assert_book_output(
+            &format!("programs/{name}"),
+            (outcome.stdout + findings).trim_matches('\n'),
+        );
     });
 }

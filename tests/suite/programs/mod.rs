@@ -14,7 +14,10 @@ fn runner(folder: &Path, words: &str) -> Command {
     // So that no test's output tells of the download.
     static FETCHED: Once = Once::new();
     FETCHED.call_once(|| {
-        let first = outcome_of(&mut command(repository(), "warpbook run book/src/programs/first.cu"));
+        let first = outcome_of(&mut command(
+            repository(),
+            "warpbook run book/src/programs/first.cu",
+        ));
         assert_eq!(first.status, 0, "{}", first.stderr);
     });
     command(folder, &format!("warpbook run {words}"))
