@@ -27,7 +27,8 @@ Word &thread_number() {
 namespace {
 
 void crashed(int signal, siginfo_t *details, void *) {
-    call("hostCrash", signal, details->si_addr);
+    // For an address that no memory could have, the system gives 0, which is not meant as null.
+    call("hostCrash", signal, details->si_code == SI_KERNEL ? ~Word(0) : (Word)details->si_addr);
     raise(signal);
 }
 

@@ -16,13 +16,14 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../client/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 10] = sources![
+const SOURCES: [(&str, &str); 11] = sources![
     "client.h",
     "arrays.h",
     "arrays.cpp",
     "atomics.cpp",
     "calls.cpp",
     "channel.cpp",
+    "driver.cpp",
     "heap.cpp",
     "process.cpp",
     "properties.cpp",

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use object::{Object, ObjectSymbol};
-use warpbook_device::{Site, sim};
+use warpbook_device::{Compiler, Site, sim};
 
 use super::{
     Recipe, log,
@@ -13,8 +13,17 @@ use super::{
 };
 use crate::{Finding, files::Files};
 
-/// The C library's functions whose calls go through the client's checks.
-const WRAPPED: [&str; 6] = ["memcpy", "memmove", "memset", "memcmp", "fread", "fwrite"];
+/// The libraries' functions whose calls go through the client.
+const WRAPPED: [&str; 8] = [
+    "memcpy",
+    "memmove",
+    "memset",
+    "memcmp",
+    "fread",
+    "fwrite",
+    "nvrtcGetCUBIN",
+    "nvrtcGetCUBINSize",
+];
 
 /// How the names of NVIDIA's libraries begin, and those of their functions.
 const NVIDIA: [&str; 15] = [
@@ -80,7 +89,9 @@ pub(super) fn link(
     };
 
     let names = Vec::from_iter((0..objects.len()).map(|n| format!("{n}.o")));
-    let lacking = wanted.difference(&defined).filter(|name| is_nvidias(name));
+    let lacking = wanted
+        .difference(&defined)
+        .filter(|name| is_nvidias(name) && !name.starts_with("nvrtc"));
     let stubs = stubs(lacking.filter(|_| client.is_some()));
     let inputs = names.iter().map(String::as_str).zip(objects);
     let inputs =
@@ -104,8 +115,24 @@ pub(super) fn link(
                 .arg(&folder);
             gcc.arg("-L").arg(folder.join("stubs"));
         }
-        libraries.retain(|name| *name != "cudart");
+        libraries.retain(|name| !["cudart", "cuda", "nvrtc"].contains(name));
+        // A driver's library has no other name, unless a toolkit is installed too.
+        libraries.extend(wants("cuInit").then_some(":libcuda.so.1"));
         libraries.extend(["cudart_static", "rt"]);
+    }
+    if wants("nvrtc") {
+        let nvrtc = Compiler::find()?;
+        match nvrtc
+            .library()
+            .parent()
+            .filter(|folder| folder.is_absolute())
+        {
+            Some(folder) => gcc
+                .arg(nvrtc.library())
+                .args(["-Xlinker", "-rpath", "-Xlinker"])
+                .arg(folder),
+            None => gcc.arg(format!("-l:{}", nvrtc.library().display())),
+        };
     }
     libraries.extend((wants("GOMP_") || wants("omp_")).then_some("gomp"));
     gcc.args(libraries.iter().map(|name| format!("-l{name}")))

@@ -14,9 +14,9 @@ const MOST_WARNINGS: usize = 5;
 const LONGEST_MESSAGE: usize = 400;
 
 /// How the headers of those of NVIDIA's libraries begin that need more than the runtime.
-const LIBRARIES: [&str; 12] = [
+const LIBRARIES: [&str; 11] = [
     "cublas", "cudnn", "cufft", "cusolver", "cusparse", "cutensor", "nccl", "npp", "nvjpeg",
-    "nvml", "nvrtc", "nvshmem",
+    "nvml", "nvshmem",
 ];
 
 /// The system's words for trouble that is the machine's, whichever line they are reported on.
@@ -88,11 +88,10 @@ fn missing_header(message: &str) -> Option<&str> {
     message.strip_suffix(": No such file or directory")
 }
 
-pub(super) fn lacks_curand(log: &str) -> bool {
-    let mut missing = log
-        .lines()
-        .filter_map(|line| missing_header(entry(line)?.message));
-    missing.any(|header| header.starts_with("curand"))
+/// The header that a failed build did not find.
+pub(super) fn lacking_header(log: &str) -> Option<&str> {
+    log.lines()
+        .find_map(|line| missing_header(entry(line)?.message))
 }
 
 /// An error if a failed build's log shows that the machine was at fault.

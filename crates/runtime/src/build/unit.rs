@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use warpbook_device::{Nvcc, sim};
+use warpbook_device::{Compiler, Nvcc, sim};
 
 use super::{
     Recipe, SourceFile, Target, cache, log,
@@ -38,7 +38,8 @@ const WATCHED: [&str; 7] = [
     "-Wno-tsan",
     // The debug information can then tell which variable an address belongs to.
     "-fstack-reuse=none",
-    "-g",
+    // With a later version, the linker names our copy of the file in its errors.
+    "-gdwarf-4",
     "-gz=none",
 ];
 
@@ -88,8 +89,7 @@ pub(super) fn compile(
 
     let started = SystemTime::now();
     let mut outcome = job.run()?;
-    if outcome.as_ref().is_err_and(|it| log::lacks_curand(it)) {
-        let headers = Nvcc::curand_headers()?;
+    while let Some(headers) = job.further_headers(outcome.as_ref().err())? {
         job.gcc_options
             .push(format!("-isystem{}", headers.display()));
         outcome = job.run()?;
@@ -264,6 +264,19 @@ impl<'a> Job<'a> {
             log,
             object: fs::read(folder.join("unit.o"))?,
         }))
+    }
+
+    /// The folder of a header that this log misses, if NVIDIA ships that apart from nvcc.
+    fn further_headers(&self, log: Option<&String>) -> Result<Option<PathBuf>> {
+        let folder = match log.and_then(|it| log::lacking_header(it)) {
+            Some("nvrtc.h") => Compiler::pinned()?.library().with_file_name("../include"),
+            Some(header) if header.starts_with("curand") => Nvcc::curand_headers()?,
+            _ => return Ok(None),
+        };
+        let is_new = !self
+            .gcc_options
+            .contains(&format!("-isystem{}", folder.display()));
+        Ok(is_new.then_some(folder))
     }
 
     fn debug_ptx(&self) -> Option<String> {

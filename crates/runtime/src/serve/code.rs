@@ -28,6 +28,7 @@ codes! {
     PeerAccessUnsupported = 217, "peer access is not supported between these two devices";
     InvalidResourceHandle = 400, "invalid resource handle";
     IllegalState = 401, "the operation cannot be performed in the present state";
+    SymbolNotFound = 500, "named symbol not found";
     NotReady = 600, "device not ready";
     IllegalAddress = 700, "an illegal memory access was encountered";
     PeerAccessAlreadyEnabled = 704, "peer access is already enabled";

@@ -537,9 +537,10 @@ pub fn crash(signal: nix::sys::signal::Signal, address: u64) -> Mistake {
             "meets an illegal instruction",
             "Check that every function which should return a value does.",
         ),
-        _ if (1..NULL_PAGE).contains(&address) => {
-            ("uses a null pointer", "Give the pointer memory first.")
-        }
+        _ if address < NULL_PAGE => (
+            "uses a null pointer",
+            "Allocate its memory first. An empty vector has none.",
+        ),
         _ => (
             "uses memory that is not its own",
             "Check the pointer and the index. A pointer from cudaMalloc is for kernels alone, and a local array of millions of elements does not fit on the stack.",

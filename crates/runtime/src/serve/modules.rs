@@ -33,6 +33,8 @@ pub struct Modules {
     pub managed: HashMap<u64, Registered>,
     /// What `cudaFuncSetAttribute` has allowed each kernel on each device.
     pub dynamic_shared_limits: HashMap<(u64, usize), u32>,
+    /// The PTX that the program has loaded by itself. Each counts as a further file.
+    pub loaded: Vec<String>,
     /// By file and device. Code is decoded when it is first needed.
     linked: HashMap<(usize, usize), Module>,
     unoptimised: HashMap<(usize, usize), Option<Module>>,
@@ -83,13 +85,16 @@ impl Runtime<'_> {
         if let Some(module) = self.modules.linked.get(&(file, device)) {
             return Ok(module.clone());
         }
-        let (files, code) = (
-            &self.build.files,
-            self.build.device_code.get(file).ok_or(Stop::GiveUp)?,
-        );
+        let files = &self.build.files;
+        let built = self.build.device_code.iter().map(|code| &code.ptx);
+        let unknown = || refusal(Code::InvalidResourceHandle, "there is no such module");
+        let ptx = built
+            .chain(&self.modules.loaded)
+            .nth(file)
+            .ok_or_else(unknown)?;
         let module = match self
             .machine
-            .link(&code.ptx, &|path| files.name(path).is_some(), None)
+            .link(ptx, &|path| files.name(path).is_some(), None)
         {
             Ok(module) => module,
             Err(finding) => {

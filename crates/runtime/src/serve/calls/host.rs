@@ -11,6 +11,7 @@ use crate::serve::{
     client::{flag, span},
     mistakes,
     modules::Registered,
+    order::Order,
 };
 
 pub const NEWS: Table = &[
@@ -26,20 +27,24 @@ pub const NEWS: Table = &[
     }),
     ("registerManagedVariable", register_managed),
     ("threadStart", |runtime, call| {
-        thread(runtime, call, crate::serve::Order::thread_starts)
+        // A thread that a callback starts comes after the work that the callback came after.
+        if let Some(clock) = &runtime.callback {
+            runtime.order.host_learns(call.thread, clock);
+        }
+        thread(runtime, call, Order::thread_starts)
     }),
     ("threadEnd", |runtime, call| {
-        thread(runtime, call, crate::serve::Order::thread_ends)
+        thread(runtime, call, Order::thread_ends)
     }),
     ("threadJoin", |runtime, call| {
-        thread(runtime, call, crate::serve::Order::thread_joins)
+        thread(runtime, call, Order::thread_joins)
     }),
     ("hostAccess", access),
     ("hostFree", free),
     ("hostCrash", crash),
 ];
 
-fn registered(runtime: &mut Runtime, call: &mut Call) -> Outcome<(u64, Registered)> {
+pub fn registered(runtime: &mut Runtime, call: &mut Call) -> Outcome<(u64, Registered)> {
     let [file, address, name, length] = call.take();
     let symbol = String::from_utf8_lossy(&runtime.client.read_at(name, length)?).into_owned();
     Ok((
@@ -72,11 +77,7 @@ fn register_managed(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     call.give_word(pointer, start)
 }
 
-fn thread(
-    runtime: &mut Runtime,
-    call: &mut Call,
-    note: fn(&mut crate::serve::Order, u64, u64),
-) -> Outcome {
+fn thread(runtime: &mut Runtime, call: &mut Call, note: fn(&mut Order, u64, u64)) -> Outcome {
     let [other] = call.take();
     note(&mut runtime.order, call.thread, other);
     Ok(())

@@ -2,6 +2,7 @@
 
 mod copies;
 mod devices;
+mod driver;
 mod graphs;
 mod host;
 mod launches;
@@ -36,6 +37,8 @@ const PREPARED: Table = &[
     ("cudaRuntimeGetVersion", devices::version),
     ("cudaDriverGetVersion", devices::version),
     ("cudaFuncGetAttributes", launches::attributes),
+    ("cuModuleLoadData", driver::load_module),
+    ("cuModuleGetFunction", driver::find_function),
     ("storeDescription", memory::store_description),
     ("cudaPointerGetAttributes", memory::attributes),
 ];

@@ -214,6 +214,10 @@ impl Runtime<'_> {
         self.client.invoke(function, arguments)?;
         self.serve_until_answer()?;
         self.callback = None;
+        // A callback may have woken one of the host's threads, which then knows what it knew.
+        if self.build.has_unseen_waits {
+            self.order.host_learns(0, clock);
+        }
         Ok(())
     }
 
