@@ -24,7 +24,7 @@ fn in_one_block(text: &str) -> String {
                 __syncthreads();
                 if (threadIdx.x + threadIdx.y == 0) pretended = {{turn % gridDim.x, turn / gridDim.x, 0}};
                 __syncthreads();
-                [&] {{\n{}\n}}();
+                [=]() mutable {{\n{}\n}}();
             }}",
             &rest[..start],
             &rest[start..end]
