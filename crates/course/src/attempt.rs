@@ -1,5 +1,7 @@
 //! One run of a host function on one case, with whatever went wrong turned into findings.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use warpbook_device::{Device, Error, Shape, Site};
@@ -18,6 +20,8 @@ pub(crate) struct Attempt {
     pub findings: Vec<Finding>,
     pub profile: Profile,
     pub efforts: Efforts,
+    /// The lines on which a product did not fit an `int`, if that was looked for.
+    pub overflows: BTreeSet<u32>,
     /// A `__device__` variable that was left changed, and the line that changed it.
     pub leftover: Option<(String, Site)>,
     pub printed: String,
@@ -93,6 +97,7 @@ impl Attempt {
             for (kernel, effort) in measures.efforts {
                 *self.efforts.entry(kernel).or_default() += effort;
             }
+            self.overflows.extend(measures.overflows);
             self.leftover = self.leftover.take().or(measures.leftover);
         }
     }

@@ -67,6 +67,15 @@ impl Finding {
         }
     }
 
+    /// Adds the line that most likely caused it. A wrong result moves there, since the store that
+    /// it stood on is only a symptom.
+    pub(crate) fn trace_to(&mut self, line: u32, message: String, cure: &str) {
+        if self.kind == Kind::WrongResult {
+            self.line = line;
+        }
+        (self.related, self.cure) = (Some(Related { line, message }), sentence(cure));
+    }
+
     pub(crate) fn has_same_cause(&self, other: &Self) -> bool {
         let origin = |finding: &Self| finding.related.as_ref().map(|related| related.line);
         self.kind == other.kind

@@ -1,7 +1,7 @@
 //! The simulator as a backend.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -35,6 +35,8 @@ pub struct Observations {
 pub struct Measures {
     /// Each kernel's effort, by its name.
     pub efforts: BTreeMap<String, Effort>,
+    /// The lines on which a product did not fit an `int`.
+    pub overflows: BTreeSet<u32>,
     /// A `__device__` variable that the last launch left changed, and the line that changed it.
     pub leftover: Option<(String, Site)>,
 }
@@ -177,6 +179,7 @@ impl Backend for Simulated {
             .entry(symbol.name.clone())
             .or_default() += surveyed.effort;
         (state.measures.leftover, state.is_partial) = (surveyed.leftover, surveyed.is_partial);
+        (state.measures.overflows).extend(surveyed.overflows.iter().map(|site| site.line));
         let outcome = surveyed.outcome;
         state.seen.profile.merge(&outcome.profile);
         if state.seen.printed.len() < MOST_PRINTED_BYTES {

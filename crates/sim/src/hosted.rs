@@ -95,6 +95,7 @@ pub struct Effects {
     /// If it was stopped by an address that belongs to no array, that address.
     pub wild_address: Option<u64>,
     pub(crate) effort: crate::Effort,
+    pub(crate) overflows: Vec<Site>,
     pub(crate) is_partial: bool,
 }
 

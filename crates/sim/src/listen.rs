@@ -11,6 +11,7 @@ use crate::program::{Access, Instruction, Line, Scope, Strength};
 use crate::race::Detector;
 use crate::survey::Surveyor;
 use crate::thread::{BlockIndex, Here, WarpIndex, Warps};
+use crate::warp::Frame;
 use std::sync::Arc;
 
 /// An instruction that some lanes of a warp are about to execute.
@@ -18,6 +19,8 @@ use std::sync::Arc;
 pub struct Issue<'e> {
     pub instruction: &'e Instruction,
     pub warp: WarpIndex,
+    /// The registers that it is about to read.
+    pub frame: &'e Frame<'e>,
     /// The line that it is charged to.
     pub line: Line,
     /// The lanes that have come to it, and those of them whose guard holds.

@@ -242,6 +242,7 @@ impl Machine {
         Surveyed {
             outcome: effects.outcome,
             effort: effects.effort,
+            overflows: effects.overflows,
             is_partial: effects.is_partial,
             leftover: self.leftover(&module.0),
         }

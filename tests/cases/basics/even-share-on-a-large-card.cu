@@ -5,6 +5,6 @@ extern "C" __global__ void add(const float* a, const float* b, float* c, int n)
 {
     int first = blockIdx.x * blockDim.x + threadIdx.x;
 
-    unsigned begin = blockIdx.x * n / gridDim.x, end = (blockIdx.x + 1) * n / gridDim.x;
-    for (unsigned i = begin + threadIdx.x; i < end; i += blockDim.x) c[i] = a[i] + b[i];  // <-
+    unsigned begin = blockIdx.x * n / gridDim.x, end = (blockIdx.x + 1) * n / gridDim.x;  // <-
+    for (unsigned i = begin + threadIdx.x; i < end; i += blockDim.x) c[i] = a[i] + b[i];
 }

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::trial::Trial;
+use super::trial::{Trial, usual_exam};
 use crate::{
     Finding, Kind, Large, Profile, attempt::Attempt, counts::imbalance, experiment::Case, run::Exam,
 };
@@ -73,72 +73,82 @@ fn cooperates(profile: &Profile) -> bool {
     profile.total.global_atomics > 0 || waits(profile)
 }
 
-/// What is wrong on one large case.
+/// What is wrong on one large case, with a kernel that has these `habits` on the `typical` one.
 pub(super) fn findings(
     trial: &Trial,
     large: &Large<Box<dyn Case>>,
+    typical: &dyn Case,
     habits: &Habits,
 ) -> Result<Vec<Finding>> {
-    let (mut findings, is_endless) = match large {
-        Large::Sampled(_) if habits.cooperates => return Ok(Vec::new()),
-        Large::Crowded(_) if !habits.cooperates => return Ok(Vec::new()),
-        Large::Sampled(case) => sample(trial, &**case, habits)?,
-        Large::Crowded(case) => whole(trial, &**case, habits, Exam::default())?,
+    let mut exam = Exam::default();
+    let (case, manner) = match large {
         Large::Whole(case) => {
-            let (findings, is_endless) = whole(trial, &**case, habits, on_a_card())?;
-            // The more threads wait for one lock, the longer each of them takes.
-            (findings, is_endless && !habits.waits)
+            exam.survey.multiprocessors = MULTIPROCESSORS;
+            (&**case, "on a large card")
         }
+        Large::Sampled(case) if !habits.cooperates => {
+            exam.survey.sample = Some(SAMPLE);
+            (&**case, "in a sample of the blocks")
+        }
+        Large::Crowded(case) if habits.cooperates => {
+            (&**case, "with more blocks than the card holds at once")
+        }
+        Large::Sampled(_) | Large::Crowded(_) => return Ok(Vec::new()),
     };
-    findings.retain(|it| match it.kind {
-        Kind::Timeout => is_endless,
-        kind => kind != Kind::Unsupported,
-    });
-    for input in findings.iter_mut().filter_map(|it| it.input.as_mut()) {
-        *input += match large {
-            Large::Whole(_) => ", on a large card",
-            Large::Sampled(_) => ", in a sample of the blocks",
-            Large::Crowded(_) => ", with more blocks than the card holds at once",
-        };
+    let ample = habits.ample_for(case).saturating_add(LEAST_BUDGET);
+    exam.budget = match large {
+        Large::Sampled(_) => SAMPLE_BUDGET,
+        _ if ample <= MOST_BUDGET => ample,
+        _ => LEAST_BUDGET,
+    };
+    let attempt = trial.examine(case, exam)?;
+
+    let is_to_blame = |kind: Kind| match (large, kind) {
+        (_, Kind::Unsupported) => false,
+        (Large::Sampled(_), _) if cooperates(&attempt.profile) => false,
+        // Uneven work may lie in a launch that the answer needs, and that was cut short.
+        (Large::Sampled(_), Kind::WrongResult) => habits.is_even,
+        (Large::Sampled(_), Kind::Timeout) => {
+            habits.is_even && ample / blocks(&attempt) <= exam.budget
+        }
+        // The more threads wait for one lock, the longer each of them takes.
+        (Large::Whole(_), Kind::Timeout) if habits.waits => false,
+        (_, Kind::Timeout) => habits.is_even && ample <= exam.budget,
+        _ => true,
+    };
+    let mut findings = attempt.findings.clone();
+    findings.retain(|it| is_to_blame(it.kind));
+    for finding in &mut findings {
+        finding.input = Some(format!("{}, {manner}", case.describe()));
+    }
+    let may_overflow = |it: &&mut Finding| matches!(it.kind, Kind::WrongResult | Kind::OutOfBounds);
+    if let Some(finding) = findings.iter_mut().find(may_overflow)
+        && let Some(line) = new_overflow(trial, case, exam, typical)?
+    {
+        let message = "at this size, a product here no longer fits an `int`".to_owned();
+        let cure = "make one factor 64 bits wide before you multiply, as in `(size_t)row * n`";
+        finding.trace_to(line, message, cure);
     }
     Ok(findings)
 }
 
-fn on_a_card() -> Exam {
-    let mut exam = Exam::default();
-    exam.survey.multiprocessors = MULTIPROCESSORS;
-    exam
+/// The blocks of an attempt's largest launch.
+fn blocks(attempt: &Attempt) -> u64 {
+    let grid = attempt.notebook.widest.map_or([1; 3], |shape| shape.grid);
+    grid.map(u64::from).iter().product::<u64>().max(1)
 }
 
-/// The findings, and whether a timeout among them would mean an endless loop.
-fn whole(
+/// The first line on which a product overflows in `case`, and not in the `typical` one.
+fn new_overflow(
     trial: &Trial,
     case: &dyn Case,
-    habits: &Habits,
-    mut exam: Exam,
-) -> Result<(Vec<Finding>, bool)> {
-    let ample = habits.ample_for(case).saturating_add(LEAST_BUDGET);
-    let is_affordable = ample <= MOST_BUDGET;
-    exam.budget = if is_affordable { ample } else { LEAST_BUDGET };
-    Ok((
-        trial.examine(case, exam)?.findings,
-        is_affordable && habits.is_even,
-    ))
-}
-
-/// The same for a sample of the blocks.
-fn sample(trial: &Trial, case: &dyn Case, habits: &Habits) -> Result<(Vec<Finding>, bool)> {
-    let mut exam = Exam::default();
-    (exam.budget, exam.survey.sample) = (SAMPLE_BUDGET, Some(SAMPLE));
-    let mut attempt = trial.examine(case, exam)?;
-    // Uneven work may lie in a launch that the answer needs, and that was cut short.
-    attempt
-        .findings
-        .retain(|it| habits.is_even || it.kind != Kind::WrongResult);
-    if cooperates(&attempt.profile) {
-        return Ok((Vec::new(), false));
-    }
-    let grid = attempt.notebook.widest.map_or([1; 3], |shape| shape.grid);
-    let ample = habits.ample_for(case) / grid.map(u64::from).iter().product::<u64>().max(1);
-    Ok((attempt.findings, ample <= SAMPLE_BUDGET && habits.is_even))
+    exam: Exam,
+    typical: &dyn Case,
+) -> Result<Option<u32>> {
+    let overflows = |case, mut exam: Exam| {
+        (exam.survey.effort, exam.survey.overflows) = (true, true);
+        trial.examine(case, exam).map(|attempt| attempt.overflows)
+    };
+    let usual = overflows(typical, usual_exam(typical))?;
+    Ok(overflows(case, exam)?.difference(&usual).next().copied())
 }

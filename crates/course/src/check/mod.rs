@@ -187,7 +187,7 @@ impl Series<'_> {
         if attempt.findings.is_empty() && self.task.parameters == self.task.stage.defaults {
             self.judge_technique(&attempt, &*typical)?;
             if self.with_large_cases {
-                self.large_cases(&Habits::of(&attempt, &*typical))?;
+                self.large_cases(&*typical, &Habits::of(&attempt, &*typical))?;
             }
         }
 
@@ -210,10 +210,10 @@ impl Series<'_> {
         Ok(())
     }
 
-    fn large_cases(&mut self, habits: &Habits) -> Result<()> {
+    fn large_cases(&mut self, typical: &dyn Case, habits: &Habits) -> Result<()> {
         for case in self.task.stage.experiment.large() {
             if self.evidence.is_right() {
-                let findings = large::findings(&self.trial, &case, habits)?;
+                let findings = large::findings(&self.trial, &case, typical, habits)?;
                 self.evidence.findings.add_new_kinds(&findings);
             }
         }

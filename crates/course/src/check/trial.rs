@@ -6,7 +6,7 @@ use anyhow::Result;
 use warpbook_device::{Compiler, DeviceId, Target};
 
 use crate::{
-    Finding, Kernels, Kind, Parameters, Related, Settings, Task,
+    Finding, Kernels, Kind, Parameters, Settings, Task,
     attempt::Attempt,
     experiment::{Case, Inputs},
     run::{Exam, Purpose, Setup},
@@ -113,17 +113,9 @@ impl Trial {
                     .to_owned();
             if let Some((variable, site)) = &first.leftover {
                 let message = format!("`{variable}` is changed here, and not set back");
-                finding.related = Some(Related {
-                    line: site.line,
-                    message,
-                });
-                finding.cure = "A `__device__` variable keeps its value from launch to launch. \
-                                Let the last block to finish set it back."
-                    .to_owned();
-                // The store that went wrong is only a symptom.
-                if finding.kind == Kind::WrongResult {
-                    finding.line = site.line;
-                }
+                let cure = "a `__device__` variable keeps its value from launch to launch, so let \
+                            the last block to finish set it back";
+                finding.trace_to(site.line, message, cure);
             }
         }
         Ok(findings)

@@ -140,6 +140,7 @@ fn run_straight(port: &mut Port, path: &mut Path) -> Flow<Stop> {
         port.core.listeners.instruction(Issue {
             instruction,
             warp: port.warp,
+            frame: port.frame,
             line: if instruction.line == NO_LINE {
                 outer_line
             } else {

@@ -160,6 +160,8 @@ fn conclude(core: Core, stop: Option<Fault>) -> (Effects, Origins) {
         },
         footprints: footprints.unwrap_or_default(),
         wild_address,
+        overflows: (listeners.surveyor.as_ref())
+            .map_or_else(Vec::new, |it| it.overflows(&scene.program)),
         effort: listeners.surveyor.map(|it| it.finish()).unwrap_or_default(),
         is_partial: false,
     };

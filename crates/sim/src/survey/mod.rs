@@ -5,6 +5,7 @@
 
 mod balance;
 mod chain;
+mod overflow;
 mod prefetch;
 mod sample;
 
@@ -13,12 +14,13 @@ pub(crate) use sample::run_sample;
 use crate::launch::Plan;
 use crate::listen::{Action, Event, Issue};
 use crate::memory::{Home, Seat};
-use crate::program::Role;
+use crate::program::{Program, Role};
 use crate::ptx::Space;
 use crate::thread::WarpIndex;
 use crate::{MULTIPROCESSORS, Outcome, Site};
 use balance::Balance;
 use chain::Chains;
+use overflow::Overflows;
 use prefetch::Prefetch;
 use serde::Serialize;
 use std::ops::AddAssign;
@@ -27,12 +29,14 @@ use std::ops::AddAssign;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Survey {
-    /// Whether to measure the [`Effort`], apart from the two costly parts below.
+    /// Whether to measure the [`Effort`], apart from the costly parts below.
     pub effort: bool,
     /// Whether to measure its `chain` too.
     pub chain: bool,
     /// Whether to measure its `awaited_loads` and `early_loads` too.
     pub prefetch: bool,
+    /// Whether to look for [`Surveyed::overflows`] too.
+    pub overflows: bool,
     /// If set, blocks from all over the grid run until they have taken this many instructions, and
     /// the rest are left out. The last block always runs.
     pub sample: Option<u64>,
@@ -46,6 +50,7 @@ impl Default for Survey {
             effort: false,
             chain: false,
             prefetch: false,
+            overflows: false,
             sample: None,
             multiprocessors: MULTIPROCESSORS,
         }
@@ -60,6 +65,8 @@ pub struct Surveyed {
     pub outcome: Outcome,
     /// The measures that were asked for. The others are zero.
     pub effort: Effort,
+    /// The lines on which a product of two 32-bit integers did not fit an `int`.
+    pub overflows: Vec<Site>,
     /// Whether a sample left out any block.
     pub is_partial: bool,
     /// The smallest `__device__` variable that no longer has its first value, and who changed it.
@@ -107,6 +114,7 @@ pub(crate) struct Surveyor {
     balance: Balance,
     chains: Option<Chains>,
     prefetch: Option<Prefetch>,
+    overflows: Option<Overflows>,
 }
 
 impl Surveyor {
@@ -121,6 +129,7 @@ impl Surveyor {
                 balance: Balance::default(),
                 chains: survey.chain.then(Chains::default),
                 prefetch: survey.prefetch.then(|| Prefetch::new(program)),
+                overflows: survey.overflows.then(|| Overflows::new(program)),
             })
         })
     }
@@ -149,6 +158,9 @@ impl Surveyor {
         }
         if let Some(prefetch) = &mut self.prefetch {
             prefetch.instruction(warp, issue);
+        }
+        if let Some(overflows) = &mut self.overflows {
+            overflows.instruction(issue);
         }
     }
 
@@ -180,6 +192,12 @@ impl Surveyor {
         {
             prefetch.global_read(warp);
         }
+    }
+
+    pub fn overflows(&self, program: &Program) -> Vec<Site> {
+        self.overflows
+            .as_ref()
+            .map_or_else(Vec::new, |it| it.sites(program))
     }
 
     pub fn finish(self) -> Effort {
