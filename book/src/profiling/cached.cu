@@ -1,4 +1,4 @@
-// Right for up to 1024 columns, which is more than the simulator's checks try.
+// Right for up to 1024 columns.
 
 extern "C" __global__ void add_bias(const float* in, const float* bias, float* out,
                                     int rows, int columns)
