@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-/// The longest message. The other end may be a student's program, which can send anything.
+/// The longest message, unless a receiver has a limit of its own.
 const MESSAGE_LIMIT: u64 = 256 << 20;
 
 /// The end of a channel that messages go into.
@@ -36,12 +36,17 @@ impl<W: Write> Sender<W> {
 
 /// The end of a channel that messages come out of.
 #[derive(Debug)]
-pub struct Receiver<R>(BufReader<R>);
+pub struct Receiver<R>(BufReader<R>, u64);
 
 impl<R: Read> Receiver<R> {
     /// Receives from a pipe or a socket.
     pub fn new(reader: R) -> Self {
-        Self(BufReader::new(reader))
+        Self::with_limit(reader, MESSAGE_LIMIT)
+    }
+
+    /// The same for a student's program, which can send anything. A longer message is an error.
+    pub fn with_limit(reader: R, bytes: u64) -> Self {
+        Self(BufReader::new(reader), bytes)
     }
 
     /// Waits for the next message. There is none once the other end has closed.
@@ -53,7 +58,7 @@ impl<R: Read> Receiver<R> {
     /// The next line as it came, where others may write between the messages.
     pub(crate) fn receive_line(&mut self) -> io::Result<Option<Vec<u8>>> {
         let mut line = Vec::new();
-        let mut limited = self.0.by_ref().take(MESSAGE_LIMIT);
+        let mut limited = self.0.by_ref().take(self.1);
         Ok((limited.read_until(b'\n', &mut line)? > 0).then_some(line))
     }
 

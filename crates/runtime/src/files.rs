@@ -59,11 +59,13 @@ impl Files {
         Site { file, line: 1 }
     }
 
-    /// Looks at the text of the file with this name.
+    /// Looks at the text of the file with this name. One that is not the program's own is empty.
     pub fn with_text<T>(&self, name: &str, look: impl FnOnce(&str) -> T) -> T {
         let mut texts = self.texts.borrow_mut();
         look(texts.entry(name.to_owned()).or_insert_with(|| {
-            String::from_utf8_lossy(&fs::read(name).unwrap_or_default()).into_owned()
+            let own = self.names.iter().find(|(_, known)| *known == name);
+            let bytes = own.and_then(|(path, _)| fs::read(path).ok());
+            String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
         }))
     }
 }

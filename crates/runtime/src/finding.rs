@@ -28,6 +28,8 @@ pub enum Kind {
     FailedCall,
     /// The host code dies of a signal.
     Crash,
+    /// A confined program, or its compiler, reaches a cap.
+    Limit,
     /// One of the kinds that chapters have too.
     #[serde(untagged)]
     Common(sim::Kind),

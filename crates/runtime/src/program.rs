@@ -1,15 +1,18 @@
 //! A program that has been built, and the two ways to run it.
 
-use std::{fs, os::unix::net::UnixStream, path::Path};
+use std::{fs, os::unix::net::UnixStream, path::Path, process::Command};
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 use warpbook_device::{DeviceId, Properties};
 
 use crate::{
     Finding, Invocation, Progress, Recipe, Report,
     build::{Build, Target},
+    confine::{Cell, Role},
     debug::Symbols,
-    process, serve,
+    process::{self, Ended},
+    serve,
 };
 
 /// An executable in a scratch folder.
@@ -43,39 +46,64 @@ impl Program {
         let image = fs::read(&self.build.executable).context("cannot read the built program")?;
         let symbols = Symbols::new(&image, &self.build.files)?;
         let (ours, theirs) = UnixStream::pair().context("cannot make a socket")?;
-        let command = process::with_channel(&self.build.executable, theirs)?;
-        let mut running = process::start(command, invocation)?;
+        let (cell, _folder) = self.cell(Role::OnSimulator, invocation)?;
+        let command = Command::new(&self.build.executable);
+        let mut running = process::start(command, invocation, cell, Some(theirs))?;
 
-        let mut journal = serve::serve(&ours, &self.build, symbols, explain, progress)?;
+        let mut journal = serve::serve(
+            (&ours, running.alarm.clone()),
+            &self.build,
+            symbols,
+            explain,
+            progress,
+        )?;
         if journal.was_cut_short {
             running.kill();
         }
         let ended = running.finish()?;
-        let findings = journal.findings(ended.status.success());
-        let mut report = Report::new(
-            "simulator",
-            Some(ended.status).filter(|_| !journal.was_cut_short),
-            findings,
-        );
-        (report.stdout, report.stderr) = (ended.stdout, ended.stderr);
-        (report.launches, report.notes) = (journal.launches, journal.notes);
-        report.usage = journal.usage;
-        report.notes.extend(self.build.warnings.iter().cloned());
-        report.notes.extend(ended.notes);
+        let findings = journal.findings(ended.status.is_none_or(|it| it.success()));
+        let mut report = self.report("simulator", ended, findings);
+        (report.launches, report.usage) = (journal.launches, journal.usage);
+        let notes = journal.notes.into_iter().chain(self.build.warnings.clone());
+        report.notes.splice(..0, notes);
         Ok(report)
     }
 
     /// Runs a program that was built for this card. The card is the program's device 0, and the
     /// machine's other cards follow it.
     pub fn run_on(&self, card: &Properties, invocation: &Invocation) -> Result<Report> {
-        let mut command = std::process::Command::new(&self.build.executable);
+        let mut command = Command::new(&self.build.executable);
         if let DeviceId::Gpu(chosen @ 1..) = card.id {
             command.env(VISIBLE, cards_from(chosen as usize)?);
         }
-        let ended = process::start(command, invocation)?.finish()?;
-        let mut report = Report::new(&card.name, Some(ended.status), Vec::new());
+        let (cell, _folder) = self.cell(Role::OnCard, invocation)?;
+        let ended = process::start(command, invocation, cell, None)?.finish()?;
+        Ok(self.report(&card.name, ended, Vec::new()))
+    }
+
+    /// The cell for one run, if the program is confined, and any folder that was made for it.
+    fn cell(&self, role: Role, invocation: &Invocation) -> Result<(Option<Cell>, Option<TempDir>)> {
+        let Build {
+            executable,
+            confinement: Some(caps),
+            software,
+            ..
+        } = &self.build
+        else {
+            return Ok((None, None));
+        };
+        let made = tempfile::tempdir_in(executable.with_file_name(""));
+        let made = made.context("cannot make a folder for the program")?;
+        let folder = invocation.folder.as_deref().unwrap_or(made.path());
+        let readable = software.iter().chain([executable]).cloned().collect();
+        Ok((Some(Cell::new(caps, role, readable, folder)), Some(made)))
+    }
+
+    fn report(&self, device: &str, ended: Ended, mut findings: Vec<Finding>) -> Report {
+        findings.extend(ended.breach.map(|it| it.at(self.build.files.nowhere())));
+        let mut report = Report::new(device, ended.status, findings);
         (report.stdout, report.stderr, report.notes) = (ended.stdout, ended.stderr, ended.notes);
-        Ok(report)
+        report
     }
 }
 

@@ -1,16 +1,17 @@
 //! Linking the compiled files, with the client or with NVIDIA's runtime.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+};
 
 use anyhow::{Context, Result, bail};
 use object::{Object, ObjectSymbol};
 use warpbook_device::{Compiler, Site, sim};
 
-use super::{
-    Recipe, log,
-    tools::{self, Tools},
-    unit::Unit,
-};
+use super::{Recipe, log, tools::Tools, unit::Unit};
 use crate::{Finding, files::Files};
 
 /// The libraries' functions whose calls go through the client.
@@ -138,13 +139,17 @@ pub(super) fn link(
     gcc.args(libraries.iter().map(|name| format!("-l{name}")))
         .arg("-ldl");
 
-    Ok(match tools::run(&mut gcc)? {
-        Ok(_) => Ok(Linked {
-            executable: folder.join("program"),
-            has_unseen_waits: WAITS.into_iter().any(wants),
-        }),
-        Err(text) => Err(errors(&text, files)?),
-    })
+    if let Err(text) = tools.run(gcc, recipe.confinement.as_ref(), &[])? {
+        return errors(&text, files).map(Err);
+    }
+    // A confined linker cannot change a file's mode.
+    let executable = folder.join("program");
+    fs::set_permissions(&executable, Permissions::from_mode(0o700))
+        .context("cannot make the program executable")?;
+    Ok(Ok(Linked {
+        executable,
+        has_unseen_waits: WAITS.into_iter().any(wants),
+    }))
 }
 
 /// The global names that these objects define, or else those that they need.

@@ -149,6 +149,18 @@ fn error(lines: &[&str], files: &Files) -> Option<Finding> {
         return is_error.then(|| compile(files.nowhere(), message.trim(), ""));
     }
 
+    // The host's assembler has only `asm` statements to complain of.
+    if let Some((_, message)) = lines[0]
+        .split_once(": Error: ")
+        .filter(|_| entry(lines[0]).is_none() && !lines[0].starts_with(' '))
+    {
+        return Some(compile(
+            files.nowhere(),
+            &format!("in an `asm` statement: {message}"),
+            "",
+        ));
+    }
+
     let entry = entry(lines[0]).filter(|it| it.is_error)?;
     let notes = || lines[1..].iter().take_while(|line| line.starts_with(' '));
     let own = files.site(&entry.site);
@@ -171,6 +183,11 @@ fn error(lines: &[&str], files: &Files) -> Option<Finding> {
             site,
             &format!("there is no header `{header}`"),
             "Check its name, or give its folder with -I.",
+        ),
+        None if entry.message.ends_with(": Permission denied") => compile(
+            site,
+            entry.message,
+            "When work is graded, only CUDA's and the system's headers can be included.",
         ),
         None => compile(site, entry.message, ""),
     };

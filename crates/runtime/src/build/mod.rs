@@ -16,7 +16,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 
 use self::{tools::Tools, unit::Unit};
-use crate::{Finding, files::Files};
+use crate::{Confinement, Finding, confine::Breach, files::Files};
 
 /// The endings of the files that a program can be built from.
 const EXTENSIONS: [&str; 5] = ["cu", "cpp", "cc", "cxx", "c"];
@@ -70,6 +70,9 @@ pub struct Recipe {
     pub standard: Option<String>,
     /// Libraries to link, by the names that `-l` takes.
     pub libraries: Vec<String>,
+    /// The confinement of the build and of every run. Within its walls, the compilers read
+    /// `include_folders`, and not the folder around a source file.
+    pub confinement: Option<Confinement>,
 }
 
 impl Recipe {
@@ -104,6 +107,9 @@ pub(crate) struct Build {
     pub has_per_thread_streams: bool,
     /// Whether host threads may wait for one another in ways that the runtime does not see.
     pub has_unseen_waits: bool,
+    pub confinement: Option<Confinement>,
+    /// The compilers' and the system's folders, which hold the libraries that it needs.
+    pub software: Vec<PathBuf>,
 }
 
 impl Build {
@@ -113,6 +119,14 @@ impl Build {
         scratch: &Path,
     ) -> Result<Result<Self, Vec<Finding>>> {
         let tools = Tools::find(scratch)?;
+        Self::with(tools, recipe, target).or_else(|error| {
+            let site = Files::new(&recipe.files, [].iter()).nowhere();
+            Ok(Err(vec![error.downcast::<Breach>()?.at(site)]))
+        })
+    }
+
+    /// An error that is a [`Breach`] is the program's fault.
+    fn with(tools: Tools, recipe: &Recipe, target: Target) -> Result<Result<Self, Vec<Finding>>> {
         let (client, units) = thread::scope(|scope| {
             let client = (target == Target::Simulator)
                 .then(|| scope.spawn(|| client::objects(&tools, recipe)));
@@ -151,6 +165,8 @@ impl Build {
             release: tools.nvcc.release(),
             has_per_thread_streams: recipe.per_thread_macro().is_some(),
             has_unseen_waits: linked.has_unseen_waits,
+            confinement: recipe.confinement.clone(),
+            software: tools.software(),
         }))
     }
 }

@@ -1,13 +1,19 @@
 //! The two compilers, and the scratch folder that they work in.
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
 use anyhow::{Context, Result};
 use warpbook_device::{HostCompiler, Nvcc};
+
+use crate::{
+    Confinement, Invocation,
+    confine::{self, Breach, Cap, Cell, Role},
+    process,
+};
 
 pub(super) struct Tools {
     pub nvcc: Nvcc,
@@ -40,6 +46,47 @@ impl Tools {
             .ancestors()
             .nth(2)
             .unwrap_or(Path::new("/"))
+    }
+
+    /// The folders of both compilers, and the system's programs, headers and libraries.
+    pub fn software(&self) -> Vec<PathBuf> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let mut places = env::split_paths(&path).map(|it| it.join(&self.gcc.program));
+        let gcc = places.find_map(|it| it.canonicalize().ok());
+        let prefix = gcc.as_ref().and_then(|it| it.ancestors().nth(2));
+        confine::installed_under(prefix.into_iter().chain([self.toolkit()]))
+    }
+
+    /// Runs a compiler on the program's own code. If confined, it can read these `headers` too.
+    pub fn run(
+        &self,
+        mut command: Command,
+        confinement: Option<&Confinement>,
+        headers: &[PathBuf],
+    ) -> Result<Result<String, String>> {
+        let (Some(caps), Some(folder)) = (confinement, command.get_current_dir()) else {
+            return run(&mut command);
+        };
+        let readable = [&self.software(), headers].concat();
+        let cell = Cell::new(caps, Role::Compiler, readable, folder);
+        let name = command.get_program().to_owned();
+        let invocation = Invocation {
+            name,
+            ..Invocation::default()
+        };
+        // Where g++ is ccache in disguise, that could not reach its folder.
+        command.env("CCACHE_DISABLE", "1");
+        let ended = process::start(command, &invocation, Some(cell.clone()), None)?.finish()?;
+        let log = ended.stdout + &ended.stderr;
+        match (ended.breach, ended.status) {
+            (Some(breach), _) => Err(breach.into()),
+            (None, Some(status)) if status.success() => Ok(Ok(log)),
+            // g++ removes the file that has grown too large before the guard can see it.
+            _ if log.contains("File size limit exceeded") => {
+                Err(Breach::new(Cap::Files, &cell).into())
+            }
+            _ => Ok(Err(log)),
+        }
     }
 
     /// A new folder in the scratch folder, which holds these files.
@@ -79,7 +126,7 @@ fn in_folder(program: &Path, folder: &Path) -> Command {
     command
 }
 
-/// Runs a compiler. It gives the messages, as an error if the compiler failed.
+/// Runs a compiler unconfined. It gives the messages, as an error if the compiler failed.
 pub(super) fn run(command: &mut Command) -> Result<Result<String, String>> {
     let program = command.get_program().display().to_string();
     let output = command

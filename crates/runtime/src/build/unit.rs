@@ -17,7 +17,7 @@ use super::{
     Recipe, SourceFile, Target, cache, log,
     tools::{self, Tools},
 };
-use crate::{Finding, files::Files};
+use crate::{Confinement, Finding, files::Files};
 
 /// The headers that go in front of every `.cu` file. The second is for the simulator alone.
 const OLDER_NAMES: (&str, &str) = (
@@ -63,6 +63,9 @@ struct Job<'a> {
     target: Target,
     nvcc_options: Vec<String>,
     gcc_options: Vec<String>,
+    confinement: Option<&'a Confinement>,
+    /// The folders of headers that are not the compilers' or the system's.
+    folders: Vec<PathBuf>,
 }
 
 pub(super) fn compile(
@@ -72,8 +75,11 @@ pub(super) fn compile(
     target: Target,
 ) -> Result<Result<Unit, Vec<Finding>>> {
     let mut job = Job::new(tools, recipe, file, target)?;
+    // A stranger's entry serves only the same text behind the same walls. So nothing that was built
+    // with more in reach gets to it, and nothing that it has built gets to anyone else.
+    let stranger = job.confinement.map(|it| (it, cache::digest(&file.text)));
     let key = format!(
-        "{} {:?} {:?} {:?} {target:?} {}",
+        "{} {:?} {:?} {:?} {target:?} {stranger:?} {}",
         tools.identity(),
         file.path,
         job.nvcc_options,
@@ -92,6 +98,7 @@ pub(super) fn compile(
     while let Some(headers) = job.further_headers(outcome.as_ref().err())? {
         job.gcc_options
             .push(format!("-isystem{}", headers.display()));
+        job.folders.push(headers);
         outcome = job.run()?;
     }
     match outcome {
@@ -127,7 +134,7 @@ impl Unit {
 impl<'a> Job<'a> {
     fn new(
         tools: &'a Tools,
-        recipe: &Recipe,
+        recipe: &'a Recipe,
         file: &'a SourceFile,
         target: Target,
     ) -> Result<Self> {
@@ -137,11 +144,13 @@ impl<'a> Job<'a> {
             // `__FILE__` is the name that the user gave.
             format!("-fmacro-prefix-map={}={}", file.path.display(), file.name),
         ];
+        let mut folders = Vec::new();
         for folder in &recipe.include_folders {
             let real = folder.canonicalize();
             let real =
                 real.with_context(|| format!("cannot open the folder {}", folder.display()))?;
             gcc_options.push(format!("-I{}", real.display()));
+            folders.push(real);
         }
         gcc_options.extend(recipe.defines.iter().map(|it| format!("-D{it}")));
         if ["#pragma omp", "omp.h"]
@@ -176,6 +185,8 @@ impl<'a> Job<'a> {
             target,
             nvcc_options,
             gcc_options,
+            confinement: recipe.confinement.as_ref(),
+            folders,
         })
     }
 
@@ -240,7 +251,7 @@ impl<'a> Job<'a> {
         if !self.file.is_cuda() {
             nvcc.arg("-Xcompiler=-save-temps");
         }
-        let log = match tools::run(&mut nvcc)? {
+        let log = match self.tools.run(nvcc, self.confinement, &self.folders)? {
             Ok(log) => log,
             Err(log) => return Ok(Err(log)),
         };
@@ -283,11 +294,15 @@ impl<'a> Job<'a> {
         let (folder, mut nvcc) = self.prepare().ok()?;
         nvcc.args(["-ptx", "-G", "-o", "unit.ptx"])
             .arg(format!("-arch=compute_{}", sim::ARCHITECTURE));
-        tools::run(&mut nvcc).ok()?.ok()?;
+        self.tools
+            .run(nvcc, self.confinement, &self.folders)
+            .ok()?
+            .ok()?;
         Some(String::from_utf8_lossy(&fs::read(folder.join("unit.ptx")).ok()?).into_owned())
     }
 
-    /// Those of these files that are the program's own headers, by their real paths.
+    /// Those of these files that are the program's own headers, by their real paths. We go on to
+    /// read and quote them, and `#line` can name any file, so the walls hold here too.
     fn own(&self, paths: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
         let cache = warpbook_device::cache().unwrap_or_else(|_| "/usr/include".into());
         let toolkit = ["include", "targets"].map(|it| self.tools.toolkit().join(it));
@@ -307,6 +322,9 @@ impl<'a> Job<'a> {
             .into_iter()
             .filter(|it| it.is_absolute())
             .filter_map(|it| it.canonicalize().ok());
+        let is_open = !self.confinement.is_some_and(Confinement::has_walls);
+        let real =
+            real.filter(move |path| is_open || self.folders.iter().any(|it| path.starts_with(it)));
         real.filter(move |path| {
             *path != self.file.path && !foreign.iter().any(|it| path.starts_with(it))
         })

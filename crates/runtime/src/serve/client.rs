@@ -3,7 +3,10 @@
 use std::{io, ops::Range, os::unix::net::UnixStream};
 
 use serde::Deserialize;
-use warpbook_device::channel::{Receiver, Sender};
+use warpbook_device::{
+    channel::{Receiver, Sender},
+    sim,
+};
 
 use super::{
     call::{Outcome, Stop},
@@ -22,6 +25,9 @@ pub mod flag {
 
 /// What pinned and managed memory holds before it is written. As a `float` it is a NaN.
 pub const FILLER: u32 = 0x7fb9_a7d3;
+
+/// The size of the client's `Line`.
+const LONGEST_MESSAGE: u64 = 8192;
 
 #[derive(Deserialize)]
 pub struct Request {
@@ -69,7 +75,7 @@ impl<'a> Client<'a> {
     pub fn new(channel: &'a UnixStream) -> Self {
         Self {
             sender: Sender::new(channel),
-            receiver: Receiver::new(channel),
+            receiver: Receiver::with_limit(channel, LONGEST_MESSAGE),
         }
     }
 
@@ -112,8 +118,13 @@ impl<'a> Client<'a> {
         if total > 2 * super::MEMORY as u64 {
             return Err(Stop::GiveUp);
         }
-        let mut bytes = vec![0; total as usize];
-        self.receiver.receive_bytes(&mut bytes)?;
+        // The room grows as bytes arrive, so a false size alone takes none.
+        let mut bytes = Vec::new();
+        while bytes.len() < total as usize {
+            let done = bytes.len();
+            bytes.resize((total as usize).min(done + (1 << 20)), 0);
+            self.receiver.receive_bytes(&mut bytes[done..])?;
+        }
         Ok(bytes)
     }
 
@@ -146,7 +157,11 @@ impl<'a> Client<'a> {
     /// New, unset memory in the program's process, if there is room.
     pub fn map(&mut self, bytes: u64) -> Outcome<Option<u64>> {
         self.command(Command::Map, &[bytes, FILLER.into()])?;
-        Ok(Some(self.answer()?).filter(|&address| address != 0))
+        match self.answer()? {
+            0 => Ok(None),
+            address if is_on_host(address, bytes) => Ok(Some(address)),
+            _ => Err(Stop::GiveUp),
+        }
     }
 
     pub fn unmap(&mut self, address: u64, bytes: u64) -> Outcome {
@@ -172,6 +187,11 @@ impl<'a> Client<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether these can be addresses of the program's own process.
+pub fn is_on_host(address: u64, bytes: u64) -> bool {
+    address.saturating_add(bytes) >> 48 == 0 && sim::buffer_of(address).is_none()
 }
 
 pub fn span(address: u64, bytes: u64) -> Range<u64> {

@@ -2,7 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::work::Task;
+use super::{
+    call::{Outcome, require},
+    code::Code,
+    work::{Task, Work},
+};
+
+/// Graphs within graphs are copied, run and dropped by recursion.
+const DEEPEST: usize = 64;
 
 #[derive(Clone)]
 pub struct Node {
@@ -23,6 +30,24 @@ pub struct Graphs {
 }
 
 impl Graph {
+    /// A copy, as a piece of work for a stream or for another graph.
+    pub fn to_work(&self) -> Outcome<Work> {
+        require(
+            self.depth() < DEEPEST,
+            Code::NotSupported,
+            "graphs lie too deep within one another",
+        )?;
+        Ok(Work::Graph(self.clone()))
+    }
+
+    fn depth(&self) -> usize {
+        let depths = self.0.values().map(|node| match &node.task.work {
+            Work::Graph(inner) => 1 + inner.depth(),
+            _ => 0,
+        });
+        depths.max().unwrap_or(0)
+    }
+
     /// The nodes, each after all that it waits for. There is no such order if they form a cycle.
     pub fn sorted(&self) -> Option<Vec<u64>> {
         let mut waiting: BTreeMap<u64, usize> = self

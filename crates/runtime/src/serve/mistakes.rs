@@ -552,3 +552,11 @@ pub fn crash(signal: nix::sys::signal::Signal, address: u64) -> Mistake {
         cure,
     )
 }
+
+/// The program has sent something that the client never would.
+pub fn garbled(site: Site) -> Finding {
+    let message = "the program has disturbed its connection to the simulator".to_owned();
+    let cure =
+        "Look for a write through a wild pointer, or to a file that the program did not open.";
+    Finding::new(Kind::Crash, site, message, cure)
+}

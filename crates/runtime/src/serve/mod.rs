@@ -24,11 +24,12 @@ mod work;
 use std::{
     collections::{HashMap, HashSet},
     os::unix::net::UnixStream,
+    panic::{self, AssertUnwindSafe},
     rc::Rc,
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use warpbook_device::{Site, sim::Machine};
 
 pub(crate) use self::mistakes::TIMES;
@@ -47,7 +48,11 @@ use self::{
     order::Order,
     usage::Usage,
 };
-use crate::{build::Build, debug::Symbols};
+use crate::{
+    build::Build,
+    confine::{Alarm, Cap},
+    debug::Symbols,
+};
 
 /// The number of simulated devices.
 pub const DEVICES: usize = 4;
@@ -87,6 +92,7 @@ enum Health {
 
 struct Runtime<'a> {
     client: Client<'a>,
+    alarm: Alarm,
     build: &'a Build,
     symbols: Symbols<'a>,
     progress: &'a mut dyn FnMut(Progress),
@@ -116,7 +122,7 @@ struct Runtime<'a> {
 
 /// Serves a program until it ends, or until going on would be of no use.
 pub(crate) fn serve<'a>(
-    channel: &'a UnixStream,
+    (channel, alarm): (&'a UnixStream, Alarm),
     build: &'a Build,
     symbols: Symbols<'a>,
     explain: bool,
@@ -124,6 +130,7 @@ pub(crate) fn serve<'a>(
 ) -> Result<Journal> {
     let mut runtime = Runtime {
         client: Client::new(channel),
+        alarm,
         build,
         symbols,
         progress,
@@ -146,8 +153,11 @@ pub(crate) fn serve<'a>(
         journal: Journal::new(explain),
         usage: Usage::default(),
     };
-    // Nothing is asked of the program yet, so this ends only with the program.
-    runtime.journal.was_cut_short = !matches!(runtime.serve_until_answer(), Err(Stop::Gone));
+    if build.confinement.is_some() {
+        // The guard counts this thread's time, which is then the same with any number of cores.
+        runtime.machine.use_threads(1);
+    }
+    runtime.serve_to_the_end()?;
     runtime.add_last_notes();
     runtime.journal.usage = runtime.usage.figures();
     Ok(runtime.journal)
@@ -163,6 +173,35 @@ pub(crate) fn client_tables() -> String {
 }
 
 impl Runtime<'_> {
+    fn serve_to_the_end(&mut self) -> Result<()> {
+        // Nothing is asked of the program yet, so this ends only with the program.
+        let ending = panic::catch_unwind(AssertUnwindSafe(|| self.serve_until_answer()));
+        match ending {
+            _ if self.alarm.cause().is_some() => {}
+            Ok(Err(Stop::Gone)) => return Ok(()),
+            Ok(_) if self.journal.has_findings() => {}
+            Ok(_) => self
+                .journal
+                .add(mistakes::garbled(self.build.files.nowhere())),
+            Err(_) => bail!("the stand-in runtime broke down"),
+        }
+        self.journal.was_cut_short = true;
+        Ok(())
+    }
+
+    /// Stops a confined program before we would take more memory for it than it may have.
+    fn afford(&self, bytes: u64) -> Outcome {
+        if self
+            .build
+            .confinement
+            .as_ref()
+            .is_some_and(|it| bytes > it.memory())
+        {
+            self.alarm.raise(Cap::Memory);
+        }
+        self.alarm.cause().map_or(Ok(()), |_| Err(Stop::GiveUp))
+    }
+
     /// Serves calls until the client answers the last command.
     fn serve_until_answer(&mut self) -> Outcome<u64> {
         let mut next = self.client.answer();
@@ -175,6 +214,7 @@ impl Runtime<'_> {
     }
 
     fn serve_call(&mut self, request: Request) -> Outcome {
+        self.afford(0)?;
         let device = self.thread(request.thread).device;
         let mut call = Call::new(request, device, &self.symbols);
         let code = match calls::dispatch(self, &mut call) {

@@ -4,9 +4,9 @@ use warpbook_device::sim;
 
 use super::{Table, devices};
 use crate::serve::{
-    Runtime,
+    MEMORY, Runtime,
     allocations::Space,
-    call::{Call, Outcome, refusal, require},
+    call::{Call, Outcome, Stop, refusal, require},
     code::Code,
     mistakes::{self, End, NotOnDevice},
     work::{Fill, Region, Transfer, Work},
@@ -34,6 +34,8 @@ pub const CALLS: Table = with_twins![
     "cudaMemset2D" => set_2d,
     "cudaMemset3D" => set_3d,
 ];
+
+const MOST_ROWS: u64 = 1 << 24;
 
 /// The values of `cudaMemcpyKind`.
 const HOST_TO_HOST: u64 = 0;
@@ -122,6 +124,7 @@ impl Runtime<'_> {
         for (end, region, claim) in ends {
             self.check_end(call, end, region, claim)?;
         }
+        self.check_size(call, to)?;
         // NVIDIA's runtime lets this pass, though its documentation forbids it.
         for (end, region, claim) in ends {
             if let Some(it) = self
@@ -150,7 +153,23 @@ impl Runtime<'_> {
             "a row is wider than the pitch; both count bytes",
         )?;
         self.check_end(call, End::Destination, to, Claim::Device)?;
+        self.check_size(call, to)?;
         Ok(Work::Fill(Fill { to, pattern }))
+    }
+
+    /// Bounds the memory that the work will take, since we list its rows and hold its bytes.
+    fn check_size(&mut self, call: &Call, region: Region) -> Outcome {
+        let [width, height, depth] = region.extent;
+        let rows = height.saturating_mul(depth);
+        if rows > MOST_ROWS || rows.saturating_mul(width) > MEMORY as u64 {
+            let what = format!(
+                "a copy or a set of more than {MOST_ROWS} rows or {} GiB",
+                MEMORY >> 30
+            );
+            self.report(&call.origin, mistakes::unsupported(&what));
+            return Err(Stop::GiveUp);
+        }
+        self.afford(rows * width)
     }
 
     fn check_end(&mut self, call: &Call, end: End, region: Region, claim: Claim) -> Outcome {
@@ -193,7 +212,8 @@ impl Runtime<'_> {
             _ => {
                 let room = match &variable {
                     Some(it) => it.start + it.bytes - address,
-                    None => self.client.room(address, bytes)?,
+                    // No process has more addresses, whatever it answers.
+                    None => self.client.room(address, bytes)?.min(1 << 48),
                 };
                 if bytes <= room {
                     return Ok(());

@@ -247,7 +247,7 @@ fn callback(_: &mut Runtime, call: &mut Call) -> Outcome<Work> {
 
 fn child(runtime: &mut Runtime, call: &mut Call) -> Outcome<Work> {
     let [graph] = call.take();
-    Ok(Work::Graph(get(&mut runtime.graphs.drafts, graph)?.clone()))
+    get(&mut runtime.graphs.drafts, graph)?.to_work()
 }
 
 fn event(runtime: &mut Runtime, call: &mut Call) -> Outcome<u64> {
@@ -405,7 +405,7 @@ fn update(runtime: &mut Runtime, call: &mut Call) -> Outcome {
 
 fn launch(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let [handle] = call.take();
-    let graph = get(&mut runtime.graphs.ready, handle)?.clone();
+    let work = get(&mut runtime.graphs.ready, handle)?.to_work()?;
     let stream = runtime.next_stream(call)?;
-    runtime.submit(call, stream, Work::Graph(graph)).map(drop)
+    runtime.submit(call, stream, work).map(drop)
 }

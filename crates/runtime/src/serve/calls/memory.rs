@@ -7,7 +7,7 @@ use crate::{
         DEVICES, MEMORY, Runtime,
         allocations::{Allocation, Space},
         call::{Call, Outcome, refusal, require},
-        client::{flag, span},
+        client::{flag, is_on_host, span},
         code::Code,
         mistakes,
         order::StreamId,
@@ -87,6 +87,7 @@ impl Runtime<'_> {
             .ok()
             .filter(|&it| it <= MEMORY - taken)
             .ok_or_else(no_room)?;
+        self.afford((taken + size) as u64)?;
         let (name, element_bytes) = self.describe(call, result);
         let start = match space {
             Space::Device => self.machine.alloc(&name, element_bytes, size).ok(),
@@ -252,7 +253,7 @@ fn free_in_stream(runtime: &mut Runtime, call: &mut Call) -> Outcome {
 fn register(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let [start, bytes, flags] = call.take();
     require(
-        start != 0 && flags < 16 && (1..MEMORY as u64).contains(&bytes),
+        start != 0 && is_on_host(start, bytes) && flags < 16 && (1..MEMORY as u64).contains(&bytes),
         Code::InvalidValue,
         "the pointer, the size or the flags are not valid",
     )?;

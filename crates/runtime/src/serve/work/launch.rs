@@ -142,6 +142,7 @@ impl Runtime<'_> {
                         || it.bytes <= ALWAYS_MIRRORED
                         || passed.contains(&start) =>
                 {
+                    self.afford((self.machine.bytes_in_use() + it.bytes) as u64)?;
                     let buffer =
                         self.machine
                             .alloc_mirror(&it.name, it.element_bytes, it.bytes, FILLER)?;
@@ -162,6 +163,10 @@ impl Runtime<'_> {
     ) -> Outcome<Effects> {
         let (began, blocks) = (Instant::now(), product(launch.shape.grid));
         let mut tell = |ended| {
+            if self.alarm.cause().is_some() {
+                // This leaves the launch at once, for `serve_to_the_end`, and prints nothing.
+                std::panic::resume_unwind(Box::new(()));
+            }
             (self.progress)(Progress {
                 kernel: &launch.name,
                 ended,

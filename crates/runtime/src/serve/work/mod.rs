@@ -106,6 +106,8 @@ impl Runtime<'_> {
         branch: usize,
         clock: &mut Clock,
     ) -> Outcome {
+        // A graph can hold any amount of work that asks nothing of the program.
+        self.afford(0)?;
         let begin = |runtime: &mut Self, clock: &mut Clock, what: String| {
             let stamp = clock.advance(runtime.order.actor(lane.stream, branch));
             runtime.usage.work_began(lane.stream);
