@@ -1,14 +1,16 @@
 //! The host side of every chapter: its stages, its inputs, the CPU's answer and its launches.
 
 pub mod basics;
+mod catalogue;
 pub mod histogram;
 pub mod matmul;
 pub mod nbody;
 pub mod utilization;
 
+pub use catalogue::{built_in_files, catalogue, files_of, program_main};
 use warpbook_course::{Chapter, Stage};
 
-/// The chapters, in the order in which to work through them.
+/// The kernel chapters, in order. The [`catalogue`] has the program chapters too.
 pub static CHAPTERS: &[&Chapter] = &[
     &basics::CHAPTER,
     &histogram::CHAPTER,

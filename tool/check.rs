@@ -72,10 +72,14 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 fn choose(names: &[String], progress: &Progress) -> Result<Vec<Exercise>> {
     let mut named = Vec::new();
     for name in names {
-        for exercise in exercise::select(name)? {
-            progress.workbook.must_have(exercise.chapter.name)?;
-            named.push(exercise.name);
+        let exercises = exercise::select(name)?;
+        if !exercises
+            .iter()
+            .any(|it| it.is_in(&progress.workbook.settings))
+        {
+            exercises[0].must_be_in(&progress.workbook)?;
         }
+        named.extend(exercises.into_iter().map(|it| it.name));
     }
     let mut chosen = progress.exercises.clone();
     chosen.retain(|it| names.is_empty() || named.contains(&it.name));

@@ -3,7 +3,6 @@
 use anyhow::Result;
 use clap::{Arg, Command, builder::PossibleValuesParser};
 use clap_complete::Shell;
-use warpbook::CHAPTERS;
 use warpbook_course::present;
 
 use crate::exercise;
@@ -25,7 +24,9 @@ pub fn run(arguments: &Arguments, command: Command) -> Result<()> {
 
 /// The real parser takes any word, so that a stage can be named in several ways.
 fn with_names(argument: Arg) -> Arg {
-    let chapters = CHAPTERS.iter().map(|chapter| chapter.name.to_owned());
+    let chapters = crate::library::chapters()
+        .iter()
+        .map(|chapter| chapter.name.to_owned());
     let stages = exercise::all().into_iter().map(|exercise| exercise.name);
     match argument.get_id().as_str() {
         "chapters" => argument.value_parser(PossibleValuesParser::new(chapters)),

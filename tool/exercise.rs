@@ -1,8 +1,11 @@
 //! The stages that have a kernel to write, across all chapters, and the names that choose them.
 
 use anyhow::{Result, anyhow, bail};
-use warpbook::CHAPTERS;
-use warpbook_course::{Chapter, Mode, Solution, Source, Stage, Task, Workbook, suggest};
+use warpbook_course::{
+    Chapter, Mode, Solution, Source, Stage, Task, Workbook, WorkbookSettings, suggest,
+};
+
+use crate::library;
 
 /// A stage that has a kernel to write.
 #[derive(Clone)]
@@ -13,7 +16,7 @@ pub struct Exercise {
     pub chapter: &'static Chapter,
     /// The stage.
     pub stage: Stage,
-    /// Its built-in solution.
+    /// Its solution. A course's handout has only the stub in its place.
     pub solution: Solution,
 }
 
@@ -26,6 +29,16 @@ impl Exercise {
     /// The lesson's file, from the workbook's folder.
     pub fn lesson_file(&self) -> String {
         format!("book/src/{}.md", self.solution.path.trim_end_matches(".cu"))
+    }
+
+    /// Whether a workbook with these settings has it.
+    pub fn is_in(&self, settings: &WorkbookSettings) -> bool {
+        settings.includes_stage(self.chapter.name, &self.stage.name)
+    }
+
+    /// Refuses it if it was not handed out.
+    pub fn must_be_in(&self, workbook: &Workbook) -> Result<()> {
+        workbook.must_have_stage(self.chapter.name, &self.stage.name)
     }
 
     /// Reads the student's file.
@@ -41,7 +54,7 @@ impl Exercise {
 
 /// Every exercise, in the order in which to work through them.
 pub fn all() -> Vec<Exercise> {
-    let stages = CHAPTERS.iter().flat_map(|&chapter| {
+    let stages = library::chapters().iter().flat_map(|&chapter| {
         (chapter.stages)().into_iter().filter_map(move |stage| {
             Some(Exercise {
                 name: format!("{}/{}", chapter.name, stage.name),
@@ -57,17 +70,28 @@ pub fn all() -> Vec<Exercise> {
 /// The exercises that were handed out in this workbook.
 pub fn handed_out(workbook: &Workbook) -> Result<Vec<Exercise>> {
     for name in workbook.settings.chapters.iter().flatten() {
-        chapter(name).map_err(|error| error.context("mend `chapters` in warpbook.toml"))?;
+        released(name).map_err(|error| error.context("mend `chapters` in warpbook.toml"))?;
     }
     let mut exercises = all();
-    exercises.retain(|it| workbook.settings.includes(it.chapter.name));
+    exercises.retain(|it| it.is_in(&workbook.settings));
     Ok(exercises)
+}
+
+/// Checks a name in the list of what is handed out: a chapter, or `CHAPTER/STAGE`.
+pub fn released(name: &str) -> Result<()> {
+    match name.split_once('/') {
+        Some((name, stage)) => chapter(name)?.stage(stage).map(drop),
+        None => chapter(name).map(drop),
+    }
 }
 
 /// The chapter of this name.
 pub fn chapter(name: &str) -> Result<&'static Chapter> {
-    let names: Vec<&str> = CHAPTERS.iter().map(|it| it.name).collect();
-    let found = CHAPTERS.iter().copied().find(|it| it.name == name);
+    let names: Vec<&str> = library::chapters().iter().map(|it| it.name).collect();
+    let found = library::chapters()
+        .iter()
+        .copied()
+        .find(|it| it.name == name);
     found.ok_or_else(|| anyhow!("there is no chapter `{name}`. {}", suggest(name, &names)))
 }
 
@@ -97,7 +121,7 @@ pub fn select(typed: &str) -> Result<Vec<Exercise>> {
     match found.len() {
         1 => Ok(found),
         0 => {
-            let chapters = CHAPTERS.iter().map(|it| it.name);
+            let chapters = library::chapters().iter().map(|it| it.name);
             let mut names: Vec<&str> = chapters.collect();
             for exercise in &all {
                 if !names.contains(&&*exercise.stage.name) {

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use crate::{embedded, exercise::Exercise};
+use crate::{exercise::Exercise, library};
 
 /// What the terminal shows of a lesson, as plain text.
 pub struct Lesson {
@@ -13,9 +13,9 @@ pub struct Lesson {
 }
 
 impl Lesson {
-    /// The built-in lesson of this exercise.
+    /// The lesson of this exercise.
     pub fn of(exercise: &Exercise) -> Self {
-        Self::parse(&embedded::text(&exercise.lesson_file()).unwrap_or_default())
+        Self::parse(&library::text(&exercise.lesson_file()).unwrap_or_default())
     }
 
     fn parse(page: &str) -> Self {

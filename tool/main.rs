@@ -1,15 +1,17 @@
 //! The `warpbook` command: the student's loop and the instructor's kit.
 
 mod bench;
+mod chapter;
 mod check;
 mod completions;
+mod course;
 mod doctor;
-mod embedded;
 mod exercise;
 mod grade;
 mod handout;
 mod hint;
 mod lesson;
+mod library;
 mod list;
 mod mode;
 mod progress;
@@ -53,11 +55,15 @@ enum Command {
     Solution(solution::Arguments),
     /// Put a stub back, and keep a copy of your file
     Reset(reset::Arguments),
+    /// Check and time a chapter's stages, as its own command does
+    Chapter(chapter::Arguments),
     /// Build a whole CUDA program, run it, and name its mistakes
     #[cfg(target_os = "linux")]
     Run(run::Arguments),
     /// Say what this machine has, and how to get what it lacks
     Doctor,
+    /// Write a course folder, with one small chapter to copy from
+    New(course::new::Arguments),
     /// Write a new workbook
     Init(handout::Init),
     /// Add chapters and corrected stubs, and leave edited files alone
@@ -70,8 +76,25 @@ enum Command {
     Bench(bench::Arguments),
     /// Print a shell's completion script
     Completions(completions::Arguments),
-    /// In Warpbook's own repository, generate kernels/ from solutions/
+    /// Generate kernels/ from solutions/, in a course folder or in Warpbook's repository
     Stubs(stubs::Arguments),
+}
+
+impl Command {
+    /// Adds the course that the command names, or for a student's command that of the workbook.
+    fn open_library(&self) -> Result<()> {
+        match self {
+            Self::Init(it) => library::open(it.origin.from.as_deref()),
+            Self::Grade(it) => library::open(it.origin.from.as_deref()),
+            Self::Stubs(it) => library::open(it.origin.from.as_deref()),
+            Self::Update(it) => library::open_in_workbook(it.origin.from.as_deref()),
+            Self::Chapter(it) => library::open_in_workbook(it.origin.from.as_deref()),
+            #[cfg(target_os = "linux")]
+            Self::Run(_) => Ok(()),
+            Self::New(_) | Self::Bench(_) => Ok(()),
+            _ => library::open_in_workbook(None),
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -82,14 +105,17 @@ fn main() -> ExitCode {
 }
 
 fn words() -> Vec<OsString> {
-    let words = std::env::args_os().collect();
+    let words = chapter::respell(std::env::args_os().collect());
     #[cfg(target_os = "linux")]
     let words = run::respell(words);
     words
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
-    match cli.command.unwrap_or(Command::Watch(cli.watch)) {
+    let command = cli.command.unwrap_or(Command::Watch(cli.watch));
+    command.open_library()?;
+    match command {
+        Command::Chapter(arguments) => return chapter::run(&arguments),
         Command::Check(arguments) => return check::run(&arguments),
         Command::Bench(arguments) => return bench::run(&arguments),
         #[cfg(target_os = "linux")]
@@ -101,6 +127,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Hint(arguments) => hint::run(&arguments)?,
         Command::Solution(arguments) => solution::run(&arguments)?,
         Command::Reset(arguments) => reset::run(&arguments)?,
+        Command::New(arguments) => course::new::run(&arguments)?,
         Command::Init(arguments) => handout::init(&arguments)?,
         Command::Update(arguments) => handout::update(&arguments)?,
         Command::Mode(arguments) => mode::run(&arguments)?,

@@ -13,6 +13,7 @@ use warpbook_device::Compiler;
 
 use crate::{
     exercise::{self, Exercise},
+    library,
     reset::set_aside,
     state, text,
 };
@@ -185,8 +186,11 @@ impl Progress {
 /// A verdict holds for one text, and only until the stage or its checks may have changed.
 fn fingerprint(exercise: &Exercise, source: &Source) -> String {
     let version = env!("CARGO_PKG_VERSION");
+    // A program chapter's cases and goals may change with no new release.
+    let file = |name| library::text(&format!("chapters/{}/{name}", exercise.chapter.name));
+    let problem = String::from_iter(["chapter.toml", "problem.cu"].into_iter().filter_map(file));
     state::digest(
-        [version, exercise.solution.text, &source.text]
+        [version, &problem, exercise.solution.text, &source.text]
             .concat()
             .as_bytes(),
     )

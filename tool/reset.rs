@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use anyhow::{Context, Result};
 use warpbook_course::{Draft, Source, Workbook, present};
 
-use crate::{embedded, exercise};
+use crate::{exercise, library};
 
 const BACKUPS: &str = ".warpbook/backups";
 
@@ -28,6 +28,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for (path, _) in &stubs {
         workbook.must_have(path.split('/').next().unwrap_or_default())?;
     }
+    // Of a chapter that is released stage by stage, only those stages.
+    let mut withheld = exercise::all();
+    withheld.retain(|it| !it.is_in(&workbook.settings));
+    let withheld = |path: &str| withheld.iter().find(|it| it.solution.path == path);
+    if let [(path, _)] = &stubs[..]
+        && let Some(exercise) = withheld(path)
+    {
+        exercise.must_be_in(&workbook)?;
+    }
+    stubs.retain(|(path, _)| withheld(path).is_none());
     for (path, stub) in stubs {
         present::print(&restore(root, &format!("kernels/{path}"), &stub)?)?;
     }
@@ -38,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn stubs_named(typed: &str) -> Result<Vec<(&'static str, String)>> {
     let name = exercise::plain_name(typed);
     let is_named = |path: &str| !name.is_empty() && Path::new(path).starts_with(&name);
-    let found: Vec<_> = (embedded::stubs().filter(|(path, _)| is_named(path))).collect();
+    let found: Vec<_> = (library::stubs().filter(|(path, _)| is_named(path))).collect();
     if !found.is_empty() {
         return Ok(found);
     }

@@ -1,7 +1,7 @@
 //! `warpbook solution`: a finished kernel, or how it differs from the student's.
 
 use anstyle::{AnsiColor, Style};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use similar::TextDiff;
 use warpbook_course::{
     Mode, Source, Workbook,
@@ -11,6 +11,7 @@ use warpbook_course::{
 
 use crate::{
     exercise::{self, Exercise},
+    library,
     progress::Progress,
 };
 
@@ -34,6 +35,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Some(name) => exercise::one(name)?,
         None => Progress::find()?.named_or_current(None)?,
     };
+    ensure!(
+        !library::course().is_some_and(|it| it.has(exercise.chapter.name)),
+        "a course's solutions stay with its instructor"
+    );
     present::print(&match arguments.diff {
         true => diff(&exercise, &workbook)?,
         false => printable(&solution(&exercise, &workbook)?.text),

@@ -6,21 +6,29 @@ use anyhow::{Context, Result, ensure};
 use warpbook_course::{Source, Workbook, present, source::stub_of};
 
 use crate::{
-    handout,
+    course::{self, Origin},
+    handout, library,
     reset::{holds, restore, set_aside},
 };
 
 /// The options of `stubs`.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Change nothing, and fail if kernels/ is not what solutions/ generates
+    /// Change nothing, and fail if kernels/ is not what solutions/ generates. With --from, run each
+    /// solution and each stub instead
     #[arg(long)]
     check: bool,
+    #[command(flatten)]
+    pub origin: Origin,
 }
 
 /// Generates or checks the stubs. It reads `solutions/` from disk, so it needs no rebuild.
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let workbook = Workbook::find()?;
+    let workbook = match library::course() {
+        Some(course) if arguments.check => return course::proof::run(course),
+        Some(course) => Workbook::open(&course.folder)?,
+        None => Workbook::find()?,
+    };
     let root = workbook.root()?;
     ensure!(
         arguments.check || !root.join(handout::RECORD).exists(),

@@ -40,3 +40,13 @@ pub fn bar(done: usize, total: usize) -> String {
     let (full, empty) = ("#".repeat(filled), "-".repeat(CELLS - filled));
     format!("[{GOOD}{full}{GOOD:#}{empty}] {done} of {total} stages pass")
 }
+
+/// A path as a shell needs it written.
+pub fn shell_word(path: &std::path::Path) -> String {
+    let shown = warpbook_course::present::printable(&path.display().to_string());
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+    match shown.chars().all(is_plain) {
+        true => shown,
+        false => format!("'{}'", shown.replace('\'', r"'\''")),
+    }
+}

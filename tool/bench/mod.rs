@@ -7,13 +7,12 @@ mod record;
 mod targets;
 
 use std::{
-    env,
     path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use warpbook::CHAPTERS;
+use warpbook::catalogue;
 use warpbook_course::{
     Report,
     ceiling::{self, Ceiling},
@@ -94,7 +93,7 @@ fn measure(arguments: &Arguments) -> Result<Record> {
     let ceilings = ceilings.collect::<Result<_>>()?;
     drop(device);
 
-    let chapters = CHAPTERS.iter().map(|chapter| chapter.name.to_owned());
+    let chapters = catalogue().iter().map(|chapter| chapter.name.to_owned());
     let runs = chapters.chain(targets::commands()).map(|command| {
         progress.set_message(command.clone());
         // A size that a small card refuses does not end the other measurements.
@@ -120,17 +119,12 @@ fn measure(arguments: &Arguments) -> Result<Record> {
 /// Runs a chapter's binary as a user would, so that the recorded command repeats the figure.
 fn run_chapter(command: &str, device: u32) -> Result<Report> {
     let (name, options) = command.split_once(' ').unwrap_or((command, ""));
-    let binary = env::current_exe()?.with_file_name(name.to_owned() + env::consts::EXE_SUFFIX);
-    let output = Command::new(&binary)
-        .args(options.split_whitespace())
-        .args(["--solution", "--json", "--device", &device.to_string()])
-        .output()
-        .with_context(|| {
-            format!(
-                "cannot run {}; `cargo build --release` builds it",
-                binary.display()
-            )
-        })?;
+    let output = crate::chapter::binary(name, |binary| {
+        binary.args(options.split_whitespace());
+        binary
+            .args(["--solution", "--json", "--device", &device.to_string()])
+            .output()
+    })?;
     match output.status.code() {
         Some(0 | 1) => Ok(serde_json::from_slice(&output.stdout)?),
         _ => bail!("{}", String::from_utf8_lossy(&output.stderr).trim()),

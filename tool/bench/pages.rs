@@ -1,6 +1,6 @@
 //! The book's tables, in Markdown.
 
-use warpbook::CHAPTERS;
+use warpbook::catalogue;
 use warpbook_course::{
     Row, Timing,
     present::{self, figure},
@@ -19,7 +19,7 @@ pub fn all(record: &Record) -> Vec<Page> {
         ("setting.md".to_owned(), setting(record)),
         ("commands.txt".to_owned(), commands.collect()),
     ];
-    for chapter in CHAPTERS {
+    for chapter in catalogue() {
         let rows = record.rows(chapter.name);
         pages.push((
             format!("{}.md", chapter.name),

@@ -6,7 +6,7 @@ use plotters::{
     prelude::*,
     style::text_anchor::{HPos, Pos, VPos},
 };
-use warpbook::CHAPTERS;
+use warpbook::catalogue;
 use warpbook_course::{Chapter, Timing, ceiling::Ceiling, present::figure};
 
 use super::{Page, record::Record};
@@ -20,7 +20,7 @@ const BASELINE: RGBColor = RGBColor(140, 140, 140);
 
 /// Every plot.
 pub fn all(record: &Record) -> Result<Vec<Page>> {
-    let bars = CHAPTERS.iter().map(|chapter| bars(record, chapter));
+    let bars = catalogue().iter().map(|chapter| bars(record, chapter));
     bars.chain([roofline(record)]).collect()
 }
 
@@ -162,7 +162,7 @@ fn roofline(record: &Record) -> Result<Page> {
             chart.draw_series(LineSeries::new(roof, BASELINE.stroke_width(2)))?;
 
             for (name, stages) in SHOWN {
-                let chapter = CHAPTERS.iter().filter(|chapter| chapter.name == name);
+                let chapter = catalogue().iter().filter(|chapter| chapter.name == name);
                 let points = chapter.flat_map(|it| {
                     stages
                         .iter()

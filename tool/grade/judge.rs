@@ -1,6 +1,6 @@
 //! Checking each kernel in a process of its own, so that not even a crash touches the others.
 
-use std::{num::NonZeroUsize, process::Command, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, process::Command, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -13,7 +13,7 @@ use warpbook_device::{
 };
 
 use super::marks::Class;
-use crate::exercise;
+use crate::{exercise, library};
 
 /// The child role that [`serve`] plays.
 pub const ROLE: &str = "grader";
@@ -26,6 +26,8 @@ const PATIENCE: Duration = Duration::from_secs(600);
 struct Job {
     compiler: Compiler,
     seed: u64,
+    /// The course folder, if one was named.
+    course: Option<PathBuf>,
     stage: String,
     source: Source,
 }
@@ -52,6 +54,7 @@ pub fn judge_all(class: &mut Class, compiler: &Compiler, jobs: Option<NonZeroUsi
             let job = Job {
                 compiler: compiler.clone(),
                 seed: class.seed,
+                course: library::course().map(|it| it.folder.clone()),
                 stage: class.scheme.items[work.item].exercise.name.clone(),
                 source: work.row.source.clone(),
             };
@@ -83,6 +86,7 @@ pub fn serve() -> Result<()> {
             seed: job.seed,
             ..Settings::default()
         };
+        library::open(job.course.as_deref())?;
         let task = exercise::one(&job.stage)?.task(job.source);
         Ok(Parent::answer(
             &Session::new(job.compiler, settings)?.check(&task)?,

@@ -25,6 +25,8 @@ pub struct Arguments {
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
     #[command(flatten)]
+    pub origin: crate::course::Origin,
+    #[command(flatten)]
     scheme: scheme::Arguments,
     /// Seed of the random inputs
     #[arg(long, value_name = "N", default_value_t = 1)]

@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 
-use crate::exercise::{self, Exercise};
+use crate::{
+    exercise::{self, Exercise},
+    library,
+};
 
 const HEAVIEST: f64 = 1e6;
 
@@ -10,7 +13,7 @@ const HEAVIEST: f64 = 1e6;
 #[derive(clap::Args)]
 #[group(id = "scheme")]
 pub struct Arguments {
-    /// The chapters and stages that count [default: all]
+    /// The chapters and stages that count [default: all, or all of the course's]
     #[arg(long, value_name = "CHAPTER[/STAGE],...", value_delimiter = ',')]
     stages: Vec<String>,
     /// Points for a stage, or for each stage of a chapter; a bare number goes with the entry of
@@ -60,7 +63,10 @@ impl Arguments {
             named.extend(exercise::select(name)?.into_iter().map(|it| it.name));
         }
         let chosen = exercise::all().into_iter();
-        let chosen = chosen.filter(|it| named.is_empty() || named.contains(&it.name));
+        let is_usual =
+            |it: &Exercise| library::course().is_none_or(|course| course.has(it.chapter.name));
+        let chosen =
+            chosen.filter(|it| named.is_empty() && is_usual(it) || named.contains(&it.name));
         let mut items: Vec<Item> = chosen
             .map(|exercise| Item {
                 exercise,

@@ -3,33 +3,39 @@
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
-use warpbook::CHAPTERS;
 use warpbook_course::{Source, WorkbookSettings};
 
 use super::{Files, is_handed_out};
-use crate::embedded;
 
-const PAGES: &str = "book/src/";
+pub const PAGES: &str = "book/src/";
+pub const SUMMARY: &str = "book/src/SUMMARY.md";
 const SOLUTION_FOLD: &str = "<details class=\"solution\">";
 
 /// Adds the book and the host code that it includes to `files`, which holds the kernels already.
-pub fn add(files: &mut Files, settings: &WorkbookSettings) {
+pub fn add(files: &mut Files, sources: &Files, settings: &WorkbookSettings) {
+    let text_of = |path: &str| Some(Source::decode(path, sources.get(path)?).text);
+    // A command's output may list a solution.
+    let is_withheld = |path: &str| {
+        !settings.solutions
+            && path.starts_with("book/src/output/")
+            && text_of(path).is_some_and(|text| text.contains("BEGIN SOLUTION"))
+    };
     let is_wanted =
         |path: &str| (path.strip_prefix(PAGES)).is_none_or(|it| is_handed_out(it, settings));
-    for (path, bytes) in embedded::below("book/") {
-        let path = format!("book/{path}");
-        if !is_wanted(&path) || is_withheld(&path, settings) {
+    for (path, bytes) in sources.iter().filter(|(path, _)| path.starts_with("book/")) {
+        let path = path.clone();
+        if !is_wanted(&path) || is_withheld(&path) {
             continue;
         }
         if !path.ends_with(".md") {
-            files.insert(path, bytes.into());
+            files.insert(path, bytes.clone());
             continue;
         }
         let mut page = for_a_handout(&Source::decode("", bytes).text);
         if !settings.solutions {
             page = without_solutions(&page);
         }
-        if path == "book/src/SUMMARY.md" {
+        if path == SUMMARY {
             page = pruned_summary(&page, |target| is_wanted(&resolve(&path, target)));
         }
         page = unlinked(&page, |target| is_wanted(&resolve(&path, target)));
@@ -37,8 +43,8 @@ pub fn add(files: &mut Files, settings: &WorkbookSettings) {
             let file = resolve(&path, target);
             // Host code and pictures come along even from a chapter that does not.
             if !file.starts_with("solutions/")
-                && !is_withheld(&file, settings)
-                && let Some(text) = embedded::text(&file)
+                && !is_withheld(&file)
+                && let Some(text) = text_of(&file)
             {
                 files.entry(file.clone()).or_insert(text.into());
             }
@@ -46,13 +52,6 @@ pub fn add(files: &mut Files, settings: &WorkbookSettings) {
         });
         files.insert(path, with_installed_commands(page).into());
     }
-}
-
-/// Whether this is a command's output that lists a solution, in a workbook that has none.
-fn is_withheld(path: &str, settings: &WorkbookSettings) -> bool {
-    !settings.solutions
-        && path.starts_with("book/src/output/")
-        && embedded::text(path).is_some_and(|text| text.contains("BEGIN SOLUTION"))
 }
 
 /// The path in the workbook of `target`, as the file `page` refers to it.
@@ -86,7 +85,7 @@ fn for_a_handout(page: &str) -> String {
 }
 
 /// The page without its solution folds, and without a heading that only stood over one.
-fn without_solutions(page: &str) -> String {
+pub fn without_solutions(page: &str) -> String {
     let (mut kept, mut depth) = (String::new(), 0);
     for line in page.split_inclusive('\n') {
         if depth == 0 && !line.starts_with(SOLUTION_FOLD) {
@@ -164,7 +163,7 @@ fn with_includes(page: &str, mut provide: impl FnMut(&str) -> bool) -> String {
 
 /// A handout has no Cargo.toml, so its commands are the installed ones.
 fn with_installed_commands(mut page: String) -> String {
-    let chapters = || CHAPTERS.iter().map(|chapter| chapter.name);
+    let chapters = || warpbook::catalogue().iter().map(|chapter| chapter.name);
     for name in chapters().chain(["warpbook"]) {
         let run = format!("cargo run --release --bin {name}");
         page = page.replace(&format!("{run} -- "), &format!("{name} "));

@@ -1,18 +1,21 @@
 //! `warpbook init` and `warpbook update`: a workbook written from the installed binary.
 
 mod book;
+mod course;
 mod record;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use warpbook::CHAPTERS;
 use warpbook_course::{
-    Mode, Workbook, WorkbookSettings,
+    Mode, Stage, Workbook, WorkbookSettings,
     present::{self, printable},
 };
 
-use crate::{embedded, exercise, text};
+use crate::{
+    course::{COPY, Origin, STUBS},
+    exercise, library, text,
+};
 pub use record::FILE as RECORD;
 use record::{Change, Record};
 
@@ -25,7 +28,9 @@ pub struct Init {
     /// The folder to write it in
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// Hand out only these chapters [default: all]
+    #[command(flatten)]
+    pub origin: Origin,
+    /// Hand out only these chapters, or stages as CHAPTER/STAGE [default: all, or all of the course's]
     #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 1..)]
     chapters: Vec<String>,
     /// Leave the solutions out of the folder and its book, and turn off what shows them
@@ -36,7 +41,9 @@ pub struct Init {
 /// The options of `update`.
 #[derive(clap::Args)]
 pub struct Update {
-    /// Add these chapters
+    #[command(flatten)]
+    pub origin: Origin,
+    /// Add these chapters, or stages as CHAPTER/STAGE
     #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 1..)]
     chapters: Vec<String>,
 }
@@ -45,7 +52,12 @@ pub struct Update {
 pub fn init(arguments: &Init) -> Result<()> {
     let Init { folder, .. } = arguments;
     let shown = printable(&folder.display().to_string());
-    let chapters = in_order(&arguments.chapters)?;
+    let mut chapters = in_order(&arguments.chapters)?;
+    if let Some(course) = library::course().filter(|_| chapters.is_empty()) {
+        chapters = in_order(&Vec::from_iter(
+            course.chapters.iter().map(|it| it.chapter.name.to_owned()),
+        ))?;
+    }
     ensure!(
         !folder.exists() || folder.is_dir(),
         "{shown} is a file; choose a new folder"
@@ -56,6 +68,7 @@ pub fn init(arguments: &Init) -> Result<()> {
         "solutions",
         "book",
         "chapters",
+        COPY,
         RECORD,
     ] {
         if folder.join(name).symlink_metadata().is_ok() {
@@ -71,7 +84,7 @@ pub fn init(arguments: &Init) -> Result<()> {
         root: Some(folder.clone()),
         settings: WorkbookSettings {
             mode: Mode::Exercise,
-            solutions: !arguments.no_solutions,
+            solutions: !arguments.no_solutions && library::course().is_none(),
             chapters: (!chapters.is_empty()).then_some(chapters),
             ..WorkbookSettings::default()
         },
@@ -79,15 +92,11 @@ pub fn init(arguments: &Init) -> Result<()> {
     // First, so that `update` can finish what an interruption left.
     workbook.save()?;
     let mut record = Record::default();
-    record.hand_out(folder, &files(&workbook.settings))?;
+    record.hand_out(folder, &files(&workbook.settings)?)?;
     record.save(folder)?;
 
     let stages = text::count(exercise::handed_out(&workbook)?.len(), "stage");
-    let is_plain = |c: char| c.is_alphanumeric() || "/._-".contains(c);
-    let quoted = match shown.chars().all(is_plain) {
-        true => shown.clone(),
-        false => format!("'{}'", shown.replace('\'', r"'\''")),
-    };
+    let quoted = text::shell_word(folder);
     present::print(&format!(
         "Wrote a workbook of {stages} in {shown}. To begin:\n\n    cd {quoted}\n    warpbook\n"
     ))
@@ -107,7 +116,7 @@ pub fn update(arguments: &Update) -> Result<()> {
         workbook.save()?;
     }
 
-    let mut files = files(&workbook.settings);
+    let mut files = files(&workbook.settings)?;
     // In Warpbook's own repository, the book and the solutions are the originals.
     let is_clone = root.join("tool/main.rs").exists() && root.join("Cargo.toml").exists();
     files.retain(|path, _| !is_clone || path.starts_with("kernels/"));
@@ -118,23 +127,34 @@ pub fn update(arguments: &Update) -> Result<()> {
     present::print(&describe(&changes, &workbook.settings))
 }
 
-/// The named chapters, each once and in the course's order.
+/// The named chapters and stages, each once and in the course's order.
 fn in_order(names: &[String]) -> Result<Vec<String>> {
-    for name in names {
-        exercise::chapter(name)?;
-    }
-    let all = CHAPTERS.iter().map(|chapter| chapter.name.to_owned());
-    Ok(all.filter(|name| names.contains(name)).collect())
+    names.iter().try_for_each(|name| exercise::released(name))?;
+    let chosen = exercise::all().into_iter().filter_map(|it| {
+        let names_of_it = [it.chapter.name.to_owned(), it.name];
+        names_of_it.into_iter().find(|name| names.contains(name))
+    });
+    let mut chosen = Vec::from_iter(chosen);
+    chosen.dedup();
+    Ok(chosen)
 }
 
 /// Whether a workbook gets the file at this path below `kernels/`, `solutions/` or `book/src/`.
 fn is_handed_out(path: &str, settings: &WorkbookSettings) -> bool {
     let folder = path.split('/').next().unwrap_or_default();
-    settings.includes(folder) || CHAPTERS.iter().all(|chapter| chapter.name != folder)
+    let Some(chapter) = library::chapters().iter().find(|it| it.name == folder) else {
+        return true;
+    };
+    // A stage's files differ only in their endings.
+    let is_withheld = |stage: &Stage| {
+        let stem = stage.solution().map(|it| it.path.trim_end_matches("cu"));
+        stem.is_some_and(|it| path.starts_with(it)) && !settings.includes_stage(folder, &stage.name)
+    };
+    settings.includes(folder) && !chapter.exercises().iter().any(is_withheld)
 }
 
 /// All that a workbook with these settings holds when it is new.
-fn files(settings: &WorkbookSettings) -> Files {
+fn files(settings: &WorkbookSettings) -> Result<Files> {
     let mut files = Files::from([
         ("README.md".to_owned(), include_bytes!("readme.md").into()),
         (
@@ -142,16 +162,38 @@ fn files(settings: &WorkbookSettings) -> Files {
             b"/.warpbook/\n/book/book/\n".into(),
         ),
     ]);
-    for (path, stub) in embedded::stubs().filter(|(path, _)| is_handed_out(path, settings)) {
+    for (path, stub) in library::stubs().filter(|(path, _)| is_handed_out(path, settings)) {
         files.insert(format!("kernels/{path}"), stub.into());
     }
-    for (path, bytes) in embedded::below("solutions/") {
+    let built_in = library::built_in(library::course());
+    for (path, bytes) in library::below(&built_in, "solutions/") {
         if settings.solutions && is_handed_out(path, settings) {
             files.insert(format!("solutions/{path}"), bytes.into());
         }
     }
-    book::add(&mut files, settings);
-    files
+
+    // Of a course, the book sees only the public part, so no page can include any other.
+    let mut sources: Files = built_in
+        .into_iter()
+        .map(|(path, bytes)| (path, bytes.into()))
+        .collect();
+    if let Some(own) = library::course() {
+        let public = course::public_files(own, settings)?;
+        for (path, bytes) in &public {
+            let stub = path
+                .strip_prefix("solutions/")
+                .map(|it| format!("{STUBS}{it}"));
+            files.insert(
+                format!("{COPY}/{}", stub.as_ref().unwrap_or(path)),
+                bytes.clone(),
+            );
+        }
+        let summary = sources.entry(book::SUMMARY.to_owned()).or_default();
+        *summary = course::summary(&String::from_utf8_lossy(summary), own, &public).into();
+        sources.extend(public);
+    }
+    book::add(&mut files, &sources, settings);
+    Ok(files)
 }
 
 /// A line for each kernel and for each file left alone, and a count of the rest.
@@ -183,7 +225,9 @@ fn describe(changes: &[(String, Change)], settings: &WorkbookSettings) -> String
     if text.is_empty() {
         text += "The workbook is up to date.\n";
     }
-    let waiting = CHAPTERS.iter().find(|it| !settings.includes(it.name));
+    let waiting = library::chapters()
+        .iter()
+        .find(|it| !settings.includes(it.name));
     text.extend(waiting.map(|chapter| {
         let name = chapter.name;
         format!("`warpbook update --chapters {name}` adds another chapter.\n")

@@ -145,13 +145,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn first_stage(progress: &mut Progress, chosen: Option<Vec<Exercise>>) -> Result<Exercise> {
     let first = match &chosen {
         Some(chosen) => (chosen.iter())
+            .filter(|it| it.is_in(&progress.workbook.settings))
             .find(|it| progress.verdict(it) != Some(Verdict::Pass))
             .or(chosen.first()),
         None => progress.first_unfinished().or(progress.exercises.last()),
     };
     let first =
         first.context("this workbook has no chapters; `warpbook update --help` adds one")?;
-    progress.workbook.must_have(first.chapter.name)?;
+    first.must_be_in(&progress.workbook)?;
     Ok(first.clone())
 }
 

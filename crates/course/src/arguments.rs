@@ -159,7 +159,21 @@ impl Arguments {
         workbook: &Workbook,
         settings: &Settings,
     ) -> Result<Vec<Task>> {
-        let stages = self.chosen_stages(chapter, settings)?;
+        let mut stages = self.chosen_stages(chapter, settings)?;
+        if self.choice.mode(workbook) == Mode::Exercise && self.choice.kernel.is_none() {
+            let is_withheld = |stage: &Stage| {
+                stage.solution().is_some()
+                    && !workbook.settings.includes_stage(chapter.name, &stage.name)
+            };
+            for stage in stages
+                .iter()
+                .filter(|it| is_withheld(it) && self.stages.contains(&it.name))
+            {
+                workbook.must_have_stage(chapter.name, &stage.name)?;
+            }
+            workbook.must_have(chapter.name)?;
+            stages.retain(|stage| !is_withheld(stage));
+        }
         ensure!(
             self.choice.kernel.is_none()
                 || !self.stages.is_empty()

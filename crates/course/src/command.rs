@@ -1,13 +1,13 @@
 //! The `main` of a chapter binary.
 
-use std::{io::Write, process::ExitCode};
+use std::{ffi::OsString, io::Write, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::{Args, Command, FromArgMatches};
 use serde::Serialize;
 use warpbook_device::{Compiler, child, compiler};
 
-use crate::{Arguments, Chapter, Session, Workbook, present, worker};
+use crate::{Arguments, Chapter, Session, Workbook, present, program::options, worker};
 
 /// The whole program, for a chapter whose own options are `Options`.
 pub fn main<Options: Args + Serialize>(chapter: &Chapter) -> ExitCode {
@@ -24,6 +24,18 @@ impl Chapter {
         let matches = self.describe(command).get_matches();
         let arguments = Arguments::from_arg_matches(&matches)?;
         Ok((arguments, Options::from_arg_matches(&matches)?))
+    }
+
+    /// Does what a program chapter's binary does with this command line.
+    pub fn run_program(&self, words: impl IntoIterator<Item = OsString>) -> Result<ExitCode> {
+        let stages = (self.stages)();
+        let command = options::add(Arguments::augment_args(Command::new(self.name)), &stages);
+        let matches = self.describe(command).get_matches_from(words);
+        run(
+            self,
+            &Arguments::from_arg_matches(&matches)?,
+            &options::read(&matches, &stages),
+        )
     }
 
     /// Gives a command this chapter's summary, version and list of stages.

@@ -147,7 +147,7 @@ impl Array<'_> {
         })
     }
 
-    fn judge<T: Pod + Display>(
+    pub(crate) fn judge<T: Pod + Display>(
         self,
         got: &[T],
         mut wrong: impl Iterator<Item = (usize, Option<impl Display>)>,

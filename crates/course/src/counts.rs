@@ -39,6 +39,12 @@ impl<'a> Counts<'a> {
         }
     }
 
+    /// The same counts, with further names.
+    pub(crate) fn with(mut self, figures: Vec<(String, f64)>) -> Self {
+        self.named.splice(..0, figures);
+        self
+    }
+
     /// A dimension or a count; for `chain in sum`, that measure of one kernel; or for a pattern
     /// such as `div.*`, how often a thread executed an instruction whose opcode fits it.
     pub(crate) fn get(&self, name: &str) -> Result<f64> {

@@ -76,6 +76,20 @@ impl Finding {
         (self.related, self.cure) = (Some(Related { line, message }), sentence(cure));
     }
 
+    /// The kind and the message to show. A program's mistake may have a more exact kind than
+    /// [`Kind`] has a name for, and then its message begins with that.
+    pub(crate) fn heading(&self) -> (String, &str) {
+        let is_kind = |word: &str| word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+        let parts = self
+            .message
+            .strip_prefix('[')
+            .and_then(|it| it.split_once("] "));
+        match parts.filter(|(word, _)| is_kind(word)) {
+            Some((exact, message)) => (exact.to_owned(), message),
+            None => (self.kind.to_string(), &self.message),
+        }
+    }
+
     pub(crate) fn has_same_cause(&self, other: &Self) -> bool {
         let origin = |finding: &Self| finding.related.as_ref().map(|related| related.line);
         self.kind == other.kind

@@ -56,7 +56,9 @@ fn give(table: Table, stages: &mut [Stage]) -> Result<()> {
             bail!("there is no stage `{name}`. {}", suggest(name, &names));
         };
         // A trial on no counts finds a mistyped name now, and not in a student's check.
-        if let Some(case) = stage.experiment.awkward().first() {
+        if let Some(problem) = &stage.program {
+            problem.try_goal(&technique)?;
+        } else if let Some(case) = stage.experiment.awkward().first() {
             let kernels = stage
                 .kernel_names()
                 .map(|it| (it.to_owned(), Effort::default()));

@@ -4,6 +4,9 @@
 //! a host function that drives the kernel through a [`Run`]. A [`Session`] judges stages, first on
 //! the simulator and then on a GPU if there is one, and gives a [`Report`].
 //!
+//! The stages of a [`ProgramChapter`] have their host code in the student's file, and their problem
+//! in a `chapter.toml`. They take the same way.
+//!
 //! The way runs in one direction, and no module imports one that comes later on it: `compile`,
 //! `check`, `measure`, and `tabulate`, which writes the report. `session` calls them in turn.
 
@@ -28,6 +31,7 @@ mod number;
 mod parameters;
 pub mod present;
 mod problem;
+mod program;
 mod rate;
 mod released;
 mod report;
@@ -58,6 +62,7 @@ pub use formula::Formula;
 pub use goals::with_goals;
 pub use parameters::Parameters;
 pub use problem::{Large, NoOptions, Problem, random_values};
+pub use program::{Files, ProgramChapter};
 pub use rate::Unit;
 pub use released::Goal;
 pub use report::{Report, Row, Verdict};

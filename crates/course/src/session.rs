@@ -155,6 +155,12 @@ impl Session {
             let task = &tasks[at];
             progress.set_message(format!("timing {}", task.stage.name));
             let case = measured_case(&task.stage, settings, device)?;
+            #[cfg(target_os = "linux")]
+            if let Some(problem) = &task.stage.program {
+                let measure = || crate::program::measure(problem, task, settings, &*case, device);
+                measured[at] = (!device.is_simulator()).then(measure).transpose()?;
+                continue;
+            }
             measured[at] = Some(Bench::new(compiler, settings, None).measure(task, &*case)?);
         }
         Ok(measured)

@@ -37,7 +37,7 @@ impl fmt::Display for Hardware {
 
 /// One positive number, or several joined by `x`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Size(Vec<usize>);
+pub struct Size(pub(crate) Vec<usize>);
 
 impl Size {
     /// The size as a single count, of at most `limit`.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 /// The largest kernel file, in KiB.
 pub const LARGEST_KIB: u64 = 256;
 
-const BEGIN: &str = "// BEGIN SOLUTION";
-const END: &str = "// END SOLUTION";
+pub(crate) const BEGIN: &str = "// BEGIN SOLUTION";
+pub(crate) const END: &str = "// END SOLUTION";
 
 /// A kernel file's text, with `\n` for line ends, and the name to show for it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ use crate::{
     compile::kernel_name,
     counts::Counts,
     experiment::{Experiment, Typed},
+    program,
     rate::Ceiling,
     source::stub_of,
     suggest,
@@ -45,6 +46,11 @@ impl Chapter {
                 suggest(name, &names)
             )
         })
+    }
+
+    /// Whether the student writes the host code too.
+    pub fn is_program(&self) -> bool {
+        (self.stages)().iter().any(|stage| stage.program.is_some())
     }
 
     /// The stages that have a kernel to write.
@@ -119,6 +125,8 @@ pub struct Stage {
     allowed: BTreeMap<&'static str, Vec<u32>>,
     requirement: fn(&Properties) -> Result<(), String>,
     pub(crate) experiment: Arc<dyn Experiment>,
+    /// Its problem, if it is a stage of a program chapter.
+    pub(crate) program: Option<Arc<program::Problem>>,
 }
 
 impl Stage {
@@ -140,6 +148,23 @@ impl Stage {
     }
 
     fn with_role<P: Problem>(name: &str, role: Role, host: Host<P>) -> Self {
+        Self::with_experiment(name, role, Arc::new(Typed::<P>(host)))
+    }
+
+    pub(crate) fn of_program(name: &str, role: Role, problem: &Arc<program::Problem>) -> Self {
+        Self {
+            program: Some(problem.clone()),
+            // It is a process of its own already.
+            stays_here: true,
+            requirement: |_| match cfg!(target_os = "linux") {
+                true => Ok(()),
+                false => Err("it needs Linux, or WSL on Windows".to_owned()),
+            },
+            ..Self::with_experiment(name, role, Arc::new(problem.clone()))
+        }
+    }
+
+    fn with_experiment(name: &str, role: Role, experiment: Arc<dyn Experiment>) -> Self {
         Self {
             name: name.to_owned(),
             role,
@@ -152,7 +177,8 @@ impl Stage {
             child: None,
             allowed: BTreeMap::new(),
             requirement: |_| Ok(()),
-            experiment: Arc::new(Typed::<P>(host)),
+            experiment,
+            program: None,
         }
     }
 

@@ -41,7 +41,7 @@ pub struct WorkbookSettings {
     pub mode: Mode,
     /// Whether the solutions may be run and shown here.
     pub solutions: bool,
-    /// The chapters that were handed out, if not all.
+    /// The chapters that were handed out, if not all. A single stage is `CHAPTER/STAGE`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chapters: Option<Vec<String>>,
 }
@@ -58,9 +58,18 @@ impl Default for WorkbookSettings {
 }
 
 impl WorkbookSettings {
-    /// Whether this chapter was handed out.
+    /// Whether any of this chapter was handed out.
     pub fn includes(&self, chapter: &str) -> bool {
-        (self.chapters.as_ref()).is_none_or(|names| names.iter().any(|name| name == chapter))
+        self.lists(|name| name.split('/').next() == Some(chapter))
+    }
+
+    /// Whether this stage was handed out.
+    pub fn includes_stage(&self, chapter: &str, stage: &str) -> bool {
+        self.lists(|name| name == chapter || name.split_once('/') == Some((chapter, stage)))
+    }
+
+    fn lists(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+        (self.chapters.as_ref()).is_none_or(|names| names.iter().any(|name| is_meant(name)))
     }
 }
 
@@ -123,6 +132,16 @@ impl Workbook {
         ensure!(
             self.settings.includes(chapter),
             "{chapter} is not in this workbook yet; `warpbook update --chapters {chapter}` adds it"
+        );
+        Ok(())
+    }
+
+    /// Refuses a stage that was not handed out.
+    pub fn must_have_stage(&self, chapter: &str, stage: &str) -> Result<()> {
+        self.must_have(chapter)?;
+        ensure!(
+            self.settings.includes_stage(chapter, stage),
+            "{chapter}/{stage} is not in this workbook yet; `warpbook update --chapters {chapter}/{stage}` adds it"
         );
         Ok(())
     }

@@ -118,6 +118,9 @@ const char *cudaGetErrorName(cudaError_t error) { return describe(error, true); 
 const char *cudaGetErrorString(cudaError_t error) { return describe(error, false); }
 // Warpbook answers a name that it does not know with an `unsupported` finding.
 int warpbook_lacks(const char *name) { return call(name); }
+// A chapter's generated `main` calls these two around the student's function.
+void warpbook_receive_arrays(void **pointers) { call("receiveArrays", pointers); }
+void warpbook_return_arrays() { call("returnArrays"); }
 cudaError_t cudaProfilerStart() { return cudaSuccess; }
 cudaError_t cudaProfilerStop() { return cudaSuccess; }
 

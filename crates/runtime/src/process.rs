@@ -53,6 +53,13 @@ struct Recording {
 }
 
 impl Input {
+    /// An input that has nothing in it.
+    pub fn empty() -> Self {
+        let input = Self::default();
+        input.change(|it| it.has_ended = true);
+        input
+    }
+
     /// Starts to read standard input.
     pub fn record() -> Self {
         let input = Self::default();

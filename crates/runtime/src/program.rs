@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use warpbook_device::{DeviceId, Properties};
 
 use crate::{
-    Finding, Invocation, Progress, Recipe, Report,
+    Exam, Finding, Invocation, Progress, Recipe, Report,
     build::{Build, Target},
     confine::{Cell, Role},
     debug::Symbols,
@@ -35,6 +35,22 @@ impl Program {
         Ok(Build::new(recipe, target, scratch)?.map(|build| Self { build }))
     }
 
+    /// Builds a program that has no kernels, to be [run](Self::run_on) without a card.
+    pub fn build_for_the_host(
+        recipe: &Recipe,
+        scratch: &Path,
+    ) -> Result<Result<Self, Vec<Finding>>> {
+        let id = DeviceId::Gpu(0);
+        Self::build(
+            recipe,
+            &Properties {
+                id,
+                ..Properties::simulator()
+            },
+            scratch,
+        )
+    }
+
     /// Runs a program that was built for the simulator. With `explain`, launches keep their counts
     /// for each line.
     pub fn simulate(
@@ -42,6 +58,21 @@ impl Program {
         invocation: &Invocation,
         explain: bool,
         progress: &mut dyn FnMut(Progress),
+    ) -> Result<Report> {
+        self.serve(invocation, explain, progress, &mut Exam::default())
+    }
+
+    /// Runs a chapter's program on the simulator, and fills in the outcome of `exam`.
+    pub fn examine(&self, invocation: &Invocation, exam: &mut Exam) -> Result<Report> {
+        self.serve(invocation, false, &mut |_| (), exam)
+    }
+
+    fn serve(
+        &self,
+        invocation: &Invocation,
+        explain: bool,
+        progress: &mut dyn FnMut(Progress),
+        exam: &mut Exam,
     ) -> Result<Report> {
         let image = fs::read(&self.build.executable).context("cannot read the built program")?;
         let symbols = Symbols::new(&image, &self.build.files)?;
@@ -56,6 +87,7 @@ impl Program {
             symbols,
             explain,
             progress,
+            exam,
         )?;
         if journal.was_cut_short {
             running.kill();

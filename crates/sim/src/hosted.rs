@@ -63,6 +63,8 @@ pub struct Call<'a> {
     pub patience: u64,
     /// For a cooperative launch, the buffer in which `grid.sync()` counts blocks. Otherwise 0.
     pub workspace: u64,
+    /// What to measure besides the counts.
+    pub survey: crate::Survey,
 }
 
 impl<'a> Call<'a> {
@@ -80,6 +82,7 @@ impl<'a> Call<'a> {
             arguments,
             patience: 1 << 28,
             workspace: 0,
+            survey: crate::Survey::default(),
         }
     }
 }
@@ -94,8 +97,9 @@ pub struct Effects {
     pub footprints: Vec<Footprint>,
     /// If it was stopped by an address that belongs to no array, that address.
     pub wild_address: Option<u64>,
-    pub(crate) effort: crate::Effort,
     pub(crate) overflows: Vec<Site>,
+    /// The measures that its survey asked for.
+    pub effort: crate::Effort,
     pub(crate) is_partial: bool,
 }
 
@@ -268,6 +272,7 @@ impl Machine {
                 // Blocks that end one by one show how long the rest will take.
                 block_turn: 1 << 23,
                 output: 8 << 20,
+                survey: call.survey,
                 ..self.terms(Budget::patient(call.patience))
             },
         };

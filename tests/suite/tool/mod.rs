@@ -1,5 +1,7 @@
 //! The `warpbook` command, run as its users run it.
 
+#[cfg(target_os = "linux")]
+mod course;
 mod grade;
 mod handout;
 mod keeping;

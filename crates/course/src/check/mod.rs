@@ -1,7 +1,7 @@
 //! Judging a kernel file on the simulator: the awkward cases, the counted one, and the large ones.
 
 mod large;
-mod printing;
+pub(crate) mod printing;
 mod trial;
 
 use anyhow::Result;
@@ -97,6 +97,11 @@ pub(crate) fn check(
         Role::Exercise(_) => {
             let measured = (device.is_simulator()).then(|| measured_case(stage, settings, device));
             let measured = measured.transpose()?;
+            #[cfg(target_os = "linux")]
+            if let Some(problem) = &stage.program {
+                let evidence = crate::program::check(problem, task, settings, measured.as_deref())?;
+                return Ok(Checked::Tried(Box::new(evidence)));
+            }
             let mut series = Series {
                 task,
                 trial: Trial::new(task, compiler, settings),

@@ -69,7 +69,7 @@ fn heading(cases: &[Box<dyn Case>], index: usize) -> String {
 }
 
 /// What the file defines the macro as.
-fn choice(source: &Source) -> Option<String> {
+pub(crate) fn choice(source: &Source) -> Option<String> {
     without_comments(&source.text).lines().find_map(|line| {
         let mut words = line.trim_start().strip_prefix('#')?.split_whitespace();
         (words.next()? == "define" && words.next()? == CHOICE).then(|| words.collect())

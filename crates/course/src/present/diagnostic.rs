@@ -57,9 +57,10 @@ pub(super) fn diagnostic_within(finding: &Finding, source: &str, width: usize) -
         .related
         .iter()
         .map(|it| quote(it.line, None, it.message.as_str()));
+    let (kind, message) = finding.heading();
     let diagnostic = Diagnostic {
-        kind: finding.kind.to_string(),
-        message: &finding.message,
+        kind,
+        message,
         quotes: [quote(finding.line, finding.column, "")]
             .into_iter()
             .chain(related)

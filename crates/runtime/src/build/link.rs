@@ -102,6 +102,12 @@ pub(super) fn link(
     let mut gcc = tools.gcc_in(&folder);
     gcc.args(["-o", "program", "-pthread"])
         .args(inputs.iter().map(|(name, _)| name));
+    gcc.args(
+        recipe
+            .wrapped
+            .iter()
+            .map(|name| format!("-Wl,--wrap={name}")),
+    );
     let mut libraries = Vec::from_iter(recipe.libraries.iter().map(String::as_str));
     if client.is_some() {
         // Addresses are then the same in the file and in the running program.

@@ -21,6 +21,9 @@ use crate::{Confinement, Finding, confine::Breach, files::Files};
 /// The endings of the files that a program can be built from.
 const EXTENSIONS: [&str; 5] = ["cu", "cpp", "cc", "cxx", "c"];
 
+/// A folder that does not exist.
+const NOWHERE: &str = "/nonexistent/warpbook";
+
 /// One of the files that a program is built from.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -51,6 +54,24 @@ impl SourceFile {
         Ok(Self { name, path, text })
     }
 
+    /// A text with no folder around it, to be compiled as a file with this extension.
+    pub fn apart(name: &str, extension: &str, text: &str) -> Self {
+        let path = format!("{NOWHERE}/{:.16}.{extension}", cache::digest(name));
+        Self {
+            name: name.to_owned(),
+            path: path.into(),
+            text: text.to_owned(),
+        }
+    }
+
+    /// The same for one of many texts that share a name, and that the cache should all keep.
+    pub fn generated(name: &str, extension: &str, text: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            ..Self::apart(text, extension, text)
+        }
+    }
+
     fn is_cuda(&self) -> bool {
         self.path.extension() == Some("cu".as_ref())
     }
@@ -73,6 +94,8 @@ pub struct Recipe {
     /// The confinement of the build and of every run. Within its walls, the compilers read
     /// `include_folders`, and not the folder around a source file.
     pub confinement: Option<Confinement>,
+    /// Functions whose calls the linker sends to the program's `__wrap_NAME`.
+    pub wrapped: Vec<String>,
 }
 
 impl Recipe {

@@ -49,6 +49,7 @@ use self::{
     usage::Usage,
 };
 use crate::{
+    Exam,
     build::Build,
     confine::{Alarm, Cap},
     debug::Symbols,
@@ -96,6 +97,7 @@ struct Runtime<'a> {
     build: &'a Build,
     symbols: Symbols<'a>,
     progress: &'a mut dyn FnMut(Progress),
+    exam: &'a mut Exam,
     machine: Machine,
     modules: Modules,
     allocations: Allocations,
@@ -127,6 +129,7 @@ pub(crate) fn serve<'a>(
     symbols: Symbols<'a>,
     explain: bool,
     progress: &'a mut dyn FnMut(Progress),
+    exam: &'a mut Exam,
 ) -> Result<Journal> {
     let mut runtime = Runtime {
         client: Client::new(channel),
@@ -134,6 +137,7 @@ pub(crate) fn serve<'a>(
         build,
         symbols,
         progress,
+        exam,
         // Pinned memory that kernels use is mirrored there too.
         machine: Machine::for_program(2 * MEMORY),
         modules: Modules::default(),
@@ -160,6 +164,7 @@ pub(crate) fn serve<'a>(
     runtime.serve_to_the_end()?;
     runtime.add_last_notes();
     runtime.journal.usage = runtime.usage.figures();
+    runtime.exam.machine = Some(runtime.machine);
     Ok(runtime.journal)
 }
 

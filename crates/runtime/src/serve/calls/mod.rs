@@ -3,6 +3,7 @@
 mod copies;
 mod devices;
 mod driver;
+mod exam;
 mod graphs;
 mod host;
 mod launches;
@@ -60,7 +61,7 @@ pub fn forwarded() -> impl Iterator<Item = &'static str> {
 pub fn dispatch(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let name = call.origin.name.as_str();
     let find = |table: Table| table.iter().find(|it| it.0 == name).map(|it| it.1);
-    if let Some(handler) = find(host::NEWS) {
+    if let Some(handler) = find(host::NEWS).or_else(|| find(exam::CALLS)) {
         return handler(runtime, call);
     }
     let Some(handler) = [PREPARED].into_iter().chain(FORWARDED).find_map(find) else {

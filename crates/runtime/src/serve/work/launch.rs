@@ -88,11 +88,22 @@ impl Runtime<'_> {
             self.machine.fill(call.workspace, 8, 0)?;
         }
         let rehearsed = self.rehearse(launch, &call)?;
+        call.patience = self.exam.patience.unwrap_or(call.patience);
+        call.survey = self.exam.survey;
         let mut effects = self.simulate(launch, &call, sim::Machine::run)?;
         self.machine.free(call.workspace);
 
         let files = &self.build.files;
         let profile = std::mem::take(&mut effects.outcome.profile);
+        let lines = profile.lines.iter();
+        let lines = lines.filter_map(|(site, counts)| Some((files.site(site)?, *counts)));
+        let profile = sim::Profile {
+            lines: lines.collect(),
+            ..profile
+        };
+        self.exam.profile.merge(&profile);
+        let bare_name = launch.name.split('<').next().unwrap_or_default();
+        *self.exam.efforts.entry(bare_name.to_owned()).or_default() += effects.effort;
         let record = crate::Launch {
             kernel: launch.name.clone(),
             grid: launch.shape.grid,
@@ -104,11 +115,7 @@ impl Runtime<'_> {
                 .cloned()
                 .unwrap_or_else(|| files.nowhere()),
             counters: profile.total,
-            lines: profile
-                .lines
-                .into_iter()
-                .filter_map(|(site, counts)| Some((files.site(&site)?, counts)))
-                .collect(),
+            lines: profile.lines,
         };
         self.usage.launched(launch, &record.counters, turn.moment());
         self.printed += &effects.outcome.printed;

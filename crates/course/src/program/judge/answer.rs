@@ -1,0 +1,252 @@
+//! A case's inputs, and what `problem.cu` makes of them. The student's program is never near.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Result, bail, ensure};
+use tempfile::TempDir;
+use warpbook_device::Properties;
+use warpbook_runtime::{Array, Program, Recipe, SourceFile};
+
+use super::{
+    exchange::Exchange,
+    harness::{self, Place},
+    scratch,
+};
+use crate::{
+    Mismatch, compare,
+    experiment::Case as _,
+    program::{Problem, case::Case, problem},
+};
+
+/// Stages share answers, which at a card's size take longer than the stages. Past this many bytes,
+/// those that are kept make way for the next.
+const MOST_KEPT: usize = 64 << 20;
+/// How far a printed fraction may be off, as a share of its size.
+const PRINTED_TOLERANCE: f64 = 1e-4;
+
+static KEPT: Mutex<Vec<Arc<Answer>>> = Mutex::new(Vec::new());
+
+pub(super) struct Answer {
+    pub case: Case,
+    seed: u64,
+    /// The arrays as the function gets them.
+    pub given: Vec<Array>,
+    /// The outputs as it must leave them, each at its array's place.
+    expected: Vec<Option<Vec<u8>>>,
+    printed: String,
+}
+
+/// The answers to these cases of one problem.
+pub(super) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
+    let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let (mut answers, mut built) = (Vec::new(), None);
+    for case in cases {
+        let known = kept()
+            .iter()
+            .find(|it| it.seed == seed && it.case.is_same(case))
+            .cloned();
+        if let Some(answer) = known {
+            answers.push(answer);
+            continue;
+        }
+        if kept().iter().map(|it| it.case.bytes()).sum::<usize>() > MOST_KEPT {
+            kept().clear();
+        }
+        let reference = match &mut built {
+            Some(reference) => reference,
+            none => none.insert(Reference::build(&case.problem)?),
+        };
+        let answer = Arc::new(reference.answer(case, seed)?);
+        kept().push(answer.clone());
+        answers.push(answer);
+    }
+    Ok(answers)
+}
+
+impl Problem {
+    /// Whether an array starts with values in every case.
+    pub(super) fn has_values(&self, array: &problem::Array) -> bool {
+        !array.is_output || array.table.values.is_some() || self.is_made(array)
+    }
+
+    fn is_made(&self, array: &problem::Array) -> bool {
+        self.make
+            .iter()
+            .flat_map(|it| &it.parameters)
+            .any(|it| it.name == array.name)
+    }
+}
+
+/// `problem.cu`, built for the CPU.
+struct Reference {
+    program: Program,
+    _folder: TempDir,
+}
+
+impl Reference {
+    fn build(problem: &Problem) -> Result<Self> {
+        let (folder, mut recipe, source) = (scratch()?, Recipe::default(), &problem.answer);
+        recipe
+            .files
+            .push(SourceFile::apart(&source.file, "cpp", &source.text));
+        harness::add(&mut recipe, problem, &problem.function, Place::Cpu);
+        match Program::build_for_the_host(&recipe, folder.path())? {
+            Ok(program) => Ok(Self {
+                program,
+                _folder: folder,
+            }),
+            Err(findings) => bail!(super::findings::in_problem_file(&findings, source)),
+        }
+    }
+
+    fn answer(&self, case: &Case, seed: u64) -> Result<Answer> {
+        let Case { problem, values } = case;
+        let mut given = Vec::new();
+        for (place, (array, layout)) in problem.arrays.iter().zip(case.layouts()).enumerate() {
+            let own_seed = seed.wrapping_mul(64).wrapping_add(place as u64);
+            let contents = match values.file(place, array)? {
+                Some(bytes) => Some(bytes.to_vec()),
+                None if problem.has_values(array) => {
+                    Some(array.element.random(own_seed, layout.length, layout.range))
+                }
+                None => None,
+            };
+            given.push(Array::new(layout.bytes, contents));
+        }
+        if problem.make.is_some() {
+            let is_made = |place| {
+                problem.is_made(&problem.arrays[place]) && !values.files.contains_key(&place)
+            };
+            let (made, _) = self.run(case, "make", seed, &given, is_made)?;
+            for (array, made) in given.iter_mut().zip(made).filter(|(_, it)| it.is_some()) {
+                *array = Array::new(array.bytes, made);
+            }
+        }
+        let (expected, printed) = self.run(case, "answer", seed, &given, |place| {
+            problem.arrays[place].is_output
+        })?;
+        Ok(Answer {
+            case: case.clone(),
+            seed,
+            given,
+            expected,
+            printed,
+        })
+    }
+
+    /// The `wanted` arrays after the task, and what it printed.
+    fn run(
+        &self,
+        case: &Case,
+        task: &str,
+        seed: u64,
+        arrays: &[Array],
+        wanted: impl Fn(usize) -> bool,
+    ) -> Result<(Vec<Option<Vec<u8>>>, String)> {
+        let folder = scratch()?;
+        let exchange = Exchange::new(folder.path(), arrays)?;
+        let invocation = harness::invocation(case, &exchange.path, task, Some(seed as u32));
+        let report = self.program.run_on(&Properties::simulator(), &invocation)?;
+        let on = match case.values.is_hidden {
+            true => "a hidden case".to_owned(),
+            false => format!("{}. {}", case.describe(), report.stderr.trim()),
+        };
+        ensure!(
+            report.exit_code == Some(0),
+            "{} broke down with status {}; check its indices against the arrays' lengths, for {on}",
+            case.problem.answer.file,
+            report.exit_code.unwrap_or_default()
+        );
+        let arrays =
+            (0..arrays.len()).map(|place| wanted(place).then(|| exchange.read(place)).transpose());
+        Ok((arrays.collect::<Result<_>>()?, report.stdout))
+    }
+}
+
+impl Answer {
+    /// Compares the arrays that a function has left. A mismatch comes with its array's place.
+    pub fn verify(&self, got: &[Vec<u8>]) -> Result<(), (usize, Mismatch)> {
+        let problem = &self.case.problem;
+        for (place, (array, layout)) in problem.arrays.iter().zip(self.case.layouts()).enumerate() {
+            let (name, got) = (&array.name, &got[place]);
+            let shape = layout.columns.map_or(compare::Array::Flat(name), |it| {
+                compare::Array::Matrix(name, it)
+            });
+            let outcome = match (&self.expected[place], &self.given[place].contents) {
+                (Some(answer), _) => {
+                    let used = self.used(array).map_or(layout.length, |it| it.min(layout.length));
+                    let bytes = used * array.element.bytes();
+                    array.element.compare(shape, &got[..bytes], &answer[..bytes], layout.tolerance)
+                }
+                (None, Some(input)) => array.element.compare(shape, got, input, 0.0).map_err(|it| Mismatch {
+                    message: format!("the input `{name}` was changed, and {}", it.message),
+                    cure: "leave an input as it is, and write to an output or to memory of your own",
+                    ..it
+                }),
+                (None, None) => Ok(()),
+            };
+            outcome.map_err(|it| (place, it))?;
+        }
+        Ok(())
+    }
+
+    /// How many of an output's elements count, if not all.
+    fn used(&self, array: &problem::Array) -> Option<usize> {
+        let (place, count) = self.case.problem.array(array.table.used.as_ref()?)?;
+        Some(count.element.first(self.expected[place].as_ref()?)? as usize)
+    }
+
+    /// Says how a whole program's output differs from the answer, if it does.
+    pub fn misprint(&self, printed: &str) -> Option<String> {
+        misprint(printed, &self.printed)
+    }
+}
+
+fn misprint(printed: &str, answer: &str) -> Option<String> {
+    let is_same = |(got, answer): (&str, &str)| match (got.parse::<f64>(), answer.parse::<f64>()) {
+        (Ok(got), Ok(value)) if answer.contains('.') => {
+            (got - value).abs() <= PRINTED_TOLERANCE * value.abs().max(1.0)
+        }
+        _ => got == answer,
+    };
+    let is_alike = |got: &str, answer: &str| {
+        let (got, answer) = (got.split_whitespace(), answer.split_whitespace());
+        got.clone().count() == answer.clone().count() && got.zip(answer).all(is_same)
+    };
+    let lines = |text| str::lines(text).map(str::trim).filter(|it| !it.is_empty());
+    let (mut got, mut wanted) = (lines(printed), lines(answer));
+    loop {
+        return match (got.next(), wanted.next()) {
+            (Some(got), Some(answer)) if is_alike(got, answer) => continue,
+            (Some(got), Some(answer)) => Some(format!(
+                "the program prints `{got:.200}` in the place of `{answer:.200}`"
+            )),
+            (Some(got), None) => Some(format!(
+                "the program prints `{got:.200}` after the end of the answer"
+            )),
+            (None, Some(answer)) => Some(format!(
+                "the program ends before it has printed `{answer:.200}`"
+            )),
+            (None, None) => None,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::misprint;
+
+    #[test]
+    fn printed_fractions_may_be_near_and_all_else_must_be_equal() {
+        let answer = "sum 100000\nmean 0.5000\n";
+        assert_eq!(misprint(" sum  100000\n\nmean 0.50001", answer), None);
+        for wrong in [
+            "sum 100001\nmean 0.5",
+            "sum 100000\nmean nan",
+            "sum 100000",
+            "sum 100000\nmean 0.5\nok",
+        ] {
+            assert!(misprint(wrong, answer).is_some(), "{wrong}");
+        }
+    }
+}

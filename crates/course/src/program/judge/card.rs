@@ -1,0 +1,246 @@
+//! Checking and timing a stage on a card, in the stage's own process.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use warpbook_device::Properties;
+use warpbook_runtime::{Invocation, Program, Recipe, Report, SourceFile};
+
+use super::{
+    answer::{Answer, answers},
+    exchange::Exchange,
+    findings::{Blame, in_problem_file},
+    harness::{self, Place, TROUBLE},
+    recipe, scratch,
+    simulator::account,
+};
+use crate::{
+    Finding, Kind, Role, Settings, Task, Timing, Variant,
+    experiment::{self, Case as _},
+    measure::Measured,
+    program::{Problem, case::Case, function::Function},
+    stopwatch::{self, Lap},
+};
+
+/// Runs the task's cases on the card, and times the last, which is `case`.
+pub(crate) fn measure(
+    problem: &Arc<Problem>,
+    task: &Task,
+    settings: &Settings,
+    case: &dyn experiment::Case,
+    card: &Properties,
+) -> Result<Measured> {
+    let (is_library, folder) = (matches!(task.stage.role, Role::Library), scratch()?);
+    let (recipe, source) = match is_library {
+        true => (library_recipe(problem, &task.stage.name), &problem.answer),
+        false => (recipe(problem, task, Place::Card), &task.source),
+    };
+    // A profiler wants one call, and not a dozen tiny ones before it.
+    let small = problem
+        .cases
+        .iter()
+        .filter(|_| !is_library && !settings.once);
+    let cases = small
+        .map(|it| Case::new(problem, it))
+        .chain([Case::of(case)?.clone()]);
+    let (cases, blame) = (Vec::from_iter(cases), Blame { problem, source });
+
+    let measured = Program::build(&recipe, card, folder.path()).and_then(|built| match built {
+        Ok(program) => series(&|it| program.run_on(card, it), &blame, &cases, settings),
+        Err(findings) if is_library => bail!(in_problem_file(&findings, source)),
+        Err(findings) => Ok(Measured {
+            findings: blame.rejection(&findings),
+            ..Measured::default()
+        }),
+    });
+    match measured {
+        // A library that does not work here costs only its own row.
+        Err(cause) if is_library => Ok(Measured::skipped(format!("{cause:#}"))),
+        measured => measured,
+    }
+}
+
+fn library_recipe(problem: &Problem, row: &str) -> Recipe {
+    let mut recipe = Recipe::default();
+    recipe.files.push(SourceFile::apart(
+        &problem.answer.file,
+        "cu",
+        &problem.answer.text,
+    ));
+    let function = Function {
+        name: format!("baseline_{}", row.replace('-', "_")),
+        ..problem.function.clone()
+    };
+    harness::add(&mut recipe, problem, &function, Place::Card);
+    recipe.libraries.clone_from(&problem.links);
+    recipe
+}
+
+type Runner<'a> = &'a dyn Fn(&Invocation) -> Result<Report>;
+
+fn series(run: Runner, blame: &Blame, cases: &[Case], settings: &Settings) -> Result<Measured> {
+    let mut measured = Measured::default();
+    for (index, answer) in answers(cases, settings.seed)?.iter().enumerate() {
+        let (case, is_last) = (&answer.case, index + 1 == cases.len());
+        let is_timed = is_last && !settings.once && !case.problem.is_whole_program;
+        match attempt(run, blame, answer, if is_timed { "time" } else { "answer" })? {
+            Ok(log) => measured
+                .timings
+                .extend(timing(&log, case).map(|timing| Variant {
+                    name: String::new(),
+                    timing,
+                })),
+            Err(found) if case.values.is_hidden => measured.findings.push(blame.hidden(&[found])),
+            Err(found) => measured.findings.push(Finding {
+                input: Some(format!("{}, on the GPU", case.describe())),
+                ..found
+            }),
+        }
+        if !measured.findings.is_empty() {
+            return Ok(measured);
+        }
+        measured.account = Some(account(case, &[]));
+    }
+    if let Some(account) = measured
+        .account
+        .as_mut()
+        .filter(|_| blame.problem.is_whole_program)
+    {
+        account
+            .notes
+            .push("a whole program is checked on the GPU, and not timed".to_owned());
+    }
+    Ok(measured)
+}
+
+/// Runs one case. It gives the log of the times, or what is wrong.
+fn attempt(
+    run: Runner,
+    blame: &Blame,
+    answer: &Answer,
+    task: &str,
+) -> Result<Result<String, Finding>> {
+    let folder = scratch()?;
+    let mut exchange = Exchange::new(folder.path(), &answer.given)?;
+    let report = run(&harness::student_invocation(
+        &answer.case,
+        &exchange.path,
+        task,
+    ))?;
+    ensure!(
+        report.exit_code != Some(TROUBLE) || answer.case.values.is_hidden,
+        "the GPU cannot run {}: {}. A smaller --size may help; `--device sim` needs no GPU",
+        answer.case.describe(),
+        report.stderr.trim()
+    );
+    let found = report.findings.first().map(|it| blame.convert(it));
+    if let Some(finding) = found.or_else(|| blame.ending(&report, answer, true)) {
+        return Ok(Err(finding));
+    }
+    let got = (0..answer.given.len()).map(|place| exchange.read(place));
+    Ok(match answer.verify(&got.collect::<Result<Vec<_>>>()?) {
+        Ok(()) => Ok(exchange.log()?),
+        Err((_, wrong)) => Err(blame.general(Kind::WrongResult, wrong.message, wrong.cure)),
+    })
+}
+
+/// The timing in the lines that `harness/card.h` has written, if it has timed anything.
+fn timing(log: &str, case: &Case) -> Option<Timing> {
+    let (mut calls, mut rounds) = (Vec::new(), Vec::<Lap>::new());
+    for line in log.lines() {
+        let (kind, rest) = line.split_once(' ')?;
+        let (time, name) = rest.split_once(' ')?;
+        let time = time.parse().ok().filter(|it: &f64| it.is_finite())?;
+        match kind {
+            "call" => calls.push(time),
+            "round" => rounds.push(Lap::new()),
+            _ => rounds.last_mut()?.push((bare_name(name), time)),
+        }
+    }
+    let (work, unit) = case.work();
+    (!calls.is_empty()).then(|| Timing {
+        kernels: stopwatch::summarise(&rounds, work, unit).kernels,
+        ..Timing::of(&calls, work, unit)
+    })
+}
+
+/// `scan` for `void cub::scan<int, 4>(int*)`.
+fn bare_name(name: &str) -> String {
+    let name = name.replace("(anonymous namespace)", "");
+    let path = name.split(['(', '<']).next().unwrap_or_default();
+    path.rsplit([' ', ':'])
+        .next()
+        .unwrap_or_default()
+        .to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Source,
+        program::{Files, ProgramChapter},
+    };
+
+    /// The card's `main` is an ordinary CUDA program, so the simulator can stand in for the card.
+    #[test]
+    fn the_cards_main_checks_and_times_each_kernel() {
+        let toml = r#"about = "x"
+            [[problem]]
+            function = "void twice(const int* in, int* sums, int n)"
+            arrays = { in = { length = "n" }, sums = { length = "n", values = [1, 9] } }
+            simulator = { n = 20 }"#;
+        let answer =
+            "void twice(const int* in, int* sums, int n) { while (n--) sums[n] += 2 * in[n]; }";
+        let right = "template <int N> __global__ void add(const int* a, int* b) { b[threadIdx.x] += a[threadIdx.x]; }
+            __global__ void rest() {}
+            void twice(const int* in, int* sums, int n) {
+                add<1><<<1, n>>>(in, sums); rest<<<1, 1>>>(); add<1><<<1, n>>>(in, sums);
+            }";
+        let files = [
+            ("chapters/t/chapter.toml", toml),
+            ("chapters/t/problem.cu", answer),
+            ("solutions/t/1_a.cu", right),
+        ];
+        let files = Files::from(files.map(|(path, text)| (path.to_owned(), text.as_bytes())));
+        let stage = ProgramChapter::load("t", &files)
+            .unwrap()
+            .chapter
+            .stage("a")
+            .unwrap();
+        let problem = stage.program.clone().unwrap();
+        let rehearse = |text: &str| {
+            let (task, folder) = (
+                Task::new(&stage, Source::decode("a.cu", text.as_bytes())),
+                scratch().unwrap(),
+            );
+            let recipe = recipe(&problem, &task, Place::Card);
+            let program = Program::build(&recipe, &Properties::simulator(), folder.path());
+            let program = program.unwrap().map_err(|it| format!("{it:?}")).unwrap();
+            let blame = Blame {
+                problem: &problem,
+                source: &task.source,
+            };
+            let cases = [Case::new(&problem, &problem.simulator)];
+            series(
+                &|it| program.simulate(it, false, &mut |_| ()),
+                &blame,
+                &cases,
+                &Settings::default(),
+            )
+            .unwrap()
+        };
+
+        let measured = rehearse(right);
+        assert_eq!(measured.findings, []);
+        let timing = &measured.timings[0].timing;
+        assert!(timing.repeats >= 2);
+        assert_eq!(
+            Vec::from_iter(timing.kernels.iter().map(|it| &*it.name)),
+            ["add", "rest"]
+        );
+
+        let measured = rehearse(&right.replace("+=", "="));
+        assert!(measured.findings[0].kind == Kind::WrongResult && measured.timings.is_empty());
+    }
+}

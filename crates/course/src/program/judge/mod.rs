@@ -1,0 +1,43 @@
+//! Building and running a program chapter's stages, on the simulator and on a card.
+
+mod answer;
+mod card;
+mod exchange;
+mod findings;
+mod harness;
+mod simulator;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+use warpbook_runtime::{Recipe, SourceFile};
+
+use self::harness::Place;
+pub(crate) use self::{card::measure, simulator::check};
+use super::Problem;
+use crate::Task;
+
+fn scratch() -> Result<TempDir> {
+    tempfile::tempdir().context("cannot make a temporary folder")
+}
+
+/// The recipe of a student's program. It holds nothing of `problem.cu`.
+fn recipe(problem: &Problem, task: &Task, place: Place) -> Recipe {
+    let mut recipe = Recipe::default();
+    recipe.files.push(SourceFile::apart(
+        &task.source.file,
+        "cu",
+        &task.source.text,
+    ));
+    if !problem.is_whole_program {
+        harness::add(&mut recipe, problem, &problem.function, place);
+    }
+    let macros = [
+        ("THREADS", task.parameters.threads),
+        ("UNROLL", task.parameters.unroll),
+    ];
+    let defines = macros
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("{name}={}", value?)));
+    recipe.defines.extend(defines);
+    recipe
+}

@@ -1,0 +1,258 @@
+//! Judging a stage's file on the simulator: its cases, the counted one, and last the hidden ones.
+
+use std::{path::Path, sync::Arc, thread};
+
+use anyhow::{Context, Result, anyhow};
+use warpbook_device::{Properties, Shape};
+use warpbook_runtime::{Exam, Launch, Program, Report};
+
+use super::{
+    answer::{Answer, answers},
+    findings::Blame,
+    harness::{self, Place},
+    recipe, scratch,
+};
+use crate::{
+    Finding, Kind, Settings, Task,
+    attempt::Account,
+    check::{Evidence, printing},
+    counts::survey_for,
+    experiment::{self, Case as _},
+    program::{Problem, case::Case},
+};
+
+/// The warp instructions after which a launch in which no block ends counts as endless.
+const PATIENCE: u64 = 20_000_000;
+
+/// Judges `task`. The row's counts are those of the `measured` case, if there is one.
+pub(crate) fn check(
+    problem: &Arc<Problem>,
+    task: &Task,
+    settings: &Settings,
+    measured: Option<&dyn experiment::Case>,
+) -> Result<Evidence> {
+    let listed = |is_hidden| {
+        problem
+            .cases
+            .iter()
+            .filter(move |it| it.is_hidden == is_hidden)
+    };
+    let measured = measured.map(Case::of).transpose()?.map(|it| &it.values);
+    let measured = measured.filter(|it| **it != problem.simulator);
+    let cases = listed(false)
+        .chain([&problem.simulator])
+        .chain(measured)
+        .chain(listed(true));
+    let cases = Vec::from_iter(cases.map(|it| Case::new(problem, it)));
+
+    let (folder, blame) = (
+        scratch()?,
+        Blame {
+            problem,
+            source: &task.source,
+        },
+    );
+    let recipe = recipe(problem, task, Place::Simulator);
+    let (built, answers) = thread::scope(|scope| -> Result<_> {
+        let answers = thread::Builder::new().spawn_scoped(scope, || answers(&cases, settings.seed));
+        let answers = answers.context("cannot start a thread")?;
+        let built = Program::build(&recipe, &Properties::simulator(), folder.path());
+        Ok((
+            built?,
+            answers
+                .join()
+                .map_err(|_| anyhow!("the answers' thread broke off"))??,
+        ))
+    })?;
+
+    let mut evidence = Evidence::default();
+    match built {
+        Ok(program) => Series {
+            task,
+            blame,
+            program,
+        }
+        .run(&answers, listed(false).count(), &mut evidence)?,
+        Err(findings) => blame
+            .rejection(&findings)
+            .into_iter()
+            .for_each(|it| evidence.findings.add(it)),
+    }
+    Ok(evidence)
+}
+
+/// A built program, ready to be tried on any case.
+struct Series<'a> {
+    task: &'a Task,
+    blame: Blame<'a>,
+    program: Program,
+}
+
+/// What came of one case.
+struct Attempt {
+    findings: Vec<Finding>,
+    report: Report,
+    exam: Exam,
+}
+
+impl Series<'_> {
+    /// Tries the cases up to the first that fails. Goals are judged on the one at `typical`.
+    fn run(&self, answers: &[Arc<Answer>], typical: usize, evidence: &mut Evidence) -> Result<()> {
+        for (index, answer) in answers.iter().enumerate() {
+            let (case, attempt) = (&answer.case, self.attempt(answer)?);
+            let has_failed = !attempt.findings.is_empty();
+            // A stage's own solution has nothing to hide from its author.
+            let is_hidden = case.values.is_hidden && self.task.source.file != self.solution_file();
+            if is_hidden && has_failed {
+                evidence.findings.add(self.blame.hidden(&attempt.findings));
+            } else if has_failed || !case.values.is_hidden {
+                evidence.findings.add_new_kinds(&attempt.findings);
+                // Printing is a whole program's job, and is of interest only beside a mistake.
+                if has_failed || evidence.printed.0.is_empty() && !case.problem.is_whole_program {
+                    evidence.printed.0 = printed(index, typical, case, &attempt.report);
+                }
+                if index == typical && !has_failed {
+                    self.judge_technique(case, &attempt, evidence)?;
+                }
+                evidence.notes = attempt.report.notes;
+                evidence.counted = Some((
+                    account(case, &attempt.report.launches),
+                    attempt.exam.profile,
+                ));
+            }
+            if has_failed {
+                evidence.counted = None;
+                break;
+            }
+        }
+        let chosen = printing::choice(&self.task.source).and_then(|it| it.parse::<usize>().ok());
+        if let Some(index) = chosen
+            .and_then(|it| it.checked_sub(1))
+            .filter(|&it| it <= typical)
+        {
+            let answer = &answers[index];
+            evidence.printed.0 =
+                printed(index, typical, &answer.case, &self.attempt(answer)?.report);
+        }
+        Ok(())
+    }
+
+    fn solution_file(&self) -> String {
+        self.task
+            .stage
+            .solution()
+            .map(|it| it.source().file)
+            .unwrap_or_default()
+    }
+
+    fn attempt(&self, answer: &Answer) -> Result<Attempt> {
+        let mut exam = Exam::default();
+        (exam.arrays, exam.patience) = (answer.given.clone(), Some(PATIENCE));
+        if answer.case.values == answer.case.problem.simulator {
+            exam.survey = survey_for(self.task.stage.techniques.iter().map(|it| &it.value));
+        }
+        let invocation = harness::student_invocation(&answer.case, Path::new(""), "answer");
+        let report = self.program.examine(&invocation, &mut exam)?;
+
+        let mut findings = Vec::from_iter(report.findings.iter().map(|it| self.blame.convert(it)));
+        // A mistake that has a name says more than the wrong result that follows from it.
+        if findings.is_empty() {
+            let ending = self.blame.ending(&report, answer, exam.returned.is_some());
+            findings.extend(ending.or_else(|| self.wrong_result(answer, &exam)));
+        }
+        for finding in &mut findings {
+            finding.input = Some(answer.case.describe());
+        }
+        Ok(Attempt {
+            findings,
+            report,
+            exam,
+        })
+    }
+
+    /// A wrong output, placed on the line that stored it.
+    fn wrong_result(&self, answer: &Answer, exam: &Exam) -> Option<Finding> {
+        let (place, wrong) = answer.verify(exam.returned.as_ref()?).err()?;
+        let mut finding = self
+            .blame
+            .general(Kind::WrongResult, wrong.message, wrong.cure);
+        // For an element that nobody wrote, the store that wrote the first is the best lead.
+        let writer = exam
+            .writer(place, wrong.byte)
+            .or_else(|| exam.writer(place, 0));
+        finding.line = writer.map_or(finding.line, |it| it.line);
+        Some(finding)
+    }
+
+    fn judge_technique(
+        &self,
+        case: &Case,
+        attempt: &Attempt,
+        evidence: &mut Evidence,
+    ) -> Result<()> {
+        let mut miss = |message: String, kind: Kind, cure: &str| {
+            let finding = self.blame.general(kind, message, cure);
+            evidence.findings.add(Finding {
+                input: Some(case.describe()),
+                ..finding
+            });
+        };
+        if attempt.report.launches.is_empty() {
+            let message = "the answer is right, but no kernel was launched".to_owned();
+            miss(message, Kind::WrongResult, "do the work in a kernel");
+            return Ok(());
+        }
+        // The bounds are set for the stage's own parameters.
+        if self.task.parameters != self.task.stage.defaults {
+            return Ok(());
+        }
+        let Exam {
+            profile, efforts, ..
+        } = &attempt.exam;
+        for technique in &self.task.stage.techniques {
+            let attainment =
+                case.problem
+                    .judge(technique, profile, efforts, &attempt.report.usage)?;
+            if !attainment.met {
+                miss(
+                    format!("the answer is right, but with {attainment}"),
+                    Kind::Technique,
+                    &technique.cure,
+                );
+            }
+            evidence.goals.push(attainment);
+        }
+        Ok(())
+    }
+}
+
+fn printed(index: usize, typical: usize, case: &Case, report: &Report) -> String {
+    let (text, case) = ([&*report.stdout, &report.stderr].concat(), case.describe());
+    match text.is_empty() {
+        true => text,
+        false if index > typical => format!("[{case}]\n{text}"),
+        false => format!("[input {} of {}: {case}]\n{text}", index + 1, typical + 1),
+    }
+}
+
+pub(super) fn account(case: &Case, launches: &[Launch]) -> Account {
+    let threads = |it: &&Launch| {
+        it.grid
+            .iter()
+            .chain(&it.block)
+            .map(|&it| u128::from(it))
+            .product::<u128>()
+    };
+    let widest = launches.iter().max_by_key(threads);
+    Account {
+        problem: case.describe(),
+        bytes: case.bytes(),
+        widest: widest.map(|it| Shape {
+            grid: it.grid,
+            block: it.block,
+            shared_bytes: 0,
+        }),
+        details: Vec::new(),
+        notes: Vec::new(),
+    }
+}

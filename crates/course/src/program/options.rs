@@ -1,0 +1,57 @@
+//! A program chapter's own command-line options: one for each dimension.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser};
+
+use crate::Stage;
+
+/// The dimensions of these stages' problems, each with the words that it may be.
+fn dimensions(stages: &[Stage]) -> BTreeMap<&str, BTreeSet<&str>> {
+    let mut all: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for (name, words) in stages
+        .iter()
+        .flat_map(|it| &it.program)
+        .flat_map(|it| it.options())
+    {
+        all.entry(name).or_default().extend(words);
+    }
+    all
+}
+
+/// The command with an option for each dimension.
+pub(crate) fn add(command: Command, stages: &[Stage]) -> Command {
+    command.args(dimensions(stages).into_iter().map(|(name, words)| {
+        let option = Arg::new(format!("dimension {name}")).long(name.replace('_', "-"));
+        let option = option.help(format!("The value of `{name}` in the measured run"));
+        match words.is_empty() {
+            true => option
+                .value_name("N")
+                .allow_negative_numbers(true)
+                .value_parser(finite),
+            false => (option.value_name("WORD")).value_parser(PossibleValuesParser::new(
+                words.into_iter().map(str::to_owned),
+            )),
+        }
+    }))
+}
+
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|it: &f64| it.is_finite())
+        .ok_or("it is not a number")
+}
+
+/// The values of the options that [`add`] has added.
+pub(crate) fn read(matches: &ArgMatches, stages: &[Stage]) -> serde_json::Value {
+    let given = dimensions(stages).into_iter().map(|(name, words)| {
+        let id = format!("dimension {name}");
+        let value = match words.is_empty() {
+            true => serde_json::json!(matches.get_one::<f64>(&id)),
+            false => serde_json::json!(matches.get_one::<String>(&id)),
+        };
+        (name.to_owned(), value)
+    });
+    serde_json::Value::Object(given.collect())
+}
