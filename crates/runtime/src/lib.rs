@@ -10,8 +10,8 @@
 mod build;
 mod confine;
 mod debug;
-mod family;
 mod exam;
+mod family;
 mod files;
 mod finding;
 mod process;
@@ -21,8 +21,8 @@ mod serve;
 
 pub use build::{Recipe, SourceFile};
 pub use confine::Confinement;
-pub use family::{adopt_orphans, end_descendants};
 pub use exam::{Array, Exam};
+pub use family::{adopt_orphans, end_descendants};
 pub use finding::{Finding, Kind, Place};
 pub use process::{Input, Invocation};
 pub use program::Program;
