@@ -32,6 +32,7 @@ mod simulation_inputs;
 mod simulation_physics;
 mod simulation_quad;
 mod simulation_stages;
+mod simulator;
 mod solutions;
 mod support;
 mod techniques;

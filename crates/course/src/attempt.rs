@@ -56,7 +56,7 @@ impl Attempt {
             attempt.notebook = run.finish();
             failure.unwrap_or(Ok(Ok(())))
         });
-        attempt.observe(&kernels);
+        let launch = attempt.observe(&kernels);
         let mut exhibit = None;
         match outcome {
             Ok(Ok(())) => {}
@@ -76,7 +76,7 @@ impl Attempt {
         }
         // Where a cause is known, the numbers would only lead away from it.
         let exhibit = exhibit.filter(|_| attempt.findings.len() == 1);
-        let input = [case.describe()].into_iter().chain(exhibit);
+        let input = [case.describe()].into_iter().chain(launch).chain(exhibit);
         let input = Vec::from_iter(input).join("\n");
         for finding in &mut attempt.findings {
             finding.input = Some(input.clone());
@@ -84,8 +84,8 @@ impl Attempt {
         Ok(attempt)
     }
 
-    /// Gathers what the simulators saw.
-    fn observe(&mut self, kernels: &Kernels) {
+    /// Gathers what the simulators saw, and describes the launch that is likeliest to be at fault.
+    fn observe(&mut self, kernels: &Kernels) -> Option<String> {
         let (file, fallback) = (&kernels.source().file, kernels.first_line());
         for seen in self.notebook.observations() {
             let findings = seen.findings.into_iter();
@@ -93,13 +93,16 @@ impl Attempt {
             self.profile.merge(&seen.profile);
             self.printed += &seen.printed;
         }
+        let mut suspect = None;
         for measures in self.notebook.devices.iter().map(Device::take_measures) {
             for (kernel, effort) in measures.efforts {
                 *self.efforts.entry(kernel).or_default() += effort;
             }
             self.overflows.extend(measures.overflows);
             self.leftover = self.leftover.take().or(measures.leftover);
+            suspect = suspect.or(measures.suspect);
         }
+        suspect.map(|(kernel, shape)| format!("`{kernel}` is launched as {shape}"))
     }
 
     /// Places a wrong result on the line that stored it.

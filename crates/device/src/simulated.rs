@@ -39,6 +39,8 @@ pub struct Measures {
     pub overflows: BTreeSet<u32>,
     /// A `__device__` variable that the last launch left changed, and the line that changed it.
     pub leftover: Option<(String, Site)>,
+    /// The kernel and the shape of the first launch that had a finding, or else of the last.
+    pub suspect: Option<(String, Shape)>,
 }
 
 /// A simulated device. Its streams are all the same one.
@@ -180,6 +182,9 @@ impl Backend for Simulated {
             .or_default() += surveyed.effort;
         (state.measures.leftover, state.is_partial) = (surveyed.leftover, surveyed.is_partial);
         (state.measures.overflows).extend(surveyed.overflows.iter().map(|site| site.line));
+        if state.seen.findings.is_empty() {
+            state.measures.suspect = Some((symbol.name.clone(), shape));
+        }
         let outcome = surveyed.outcome;
         state.seen.profile.merge(&outcome.profile);
         if state.seen.printed.len() < MOST_PRINTED_BYTES {

@@ -6,7 +6,7 @@
 //! hold, a block costs the same whichever blocks ran before it.
 
 use crate::lanes::Lanes;
-use crate::program::Line;
+use crate::program::Location;
 
 /// A block that ends was not endless, and gives its instructions back: in all, up to this many
 /// times the budget.
@@ -91,7 +91,7 @@ pub struct Loop {
     pub depth: u32,
     /// The rank of its head.
     pub rank: u32,
-    pub line: Line,
+    pub location: Location,
 }
 
 /// What a launch gets back when one of its blocks ends.
@@ -217,7 +217,7 @@ impl Budget {
     }
 
     /// The line of the loop that most likely never ends.
-    pub fn endless_loop(&self) -> Option<Line> {
-        self.suspect.map(|suspect| suspect.line)
+    pub fn endless_loop(&self) -> Option<Location> {
+        self.suspect.map(|suspect| suspect.location)
     }
 }

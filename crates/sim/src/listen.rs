@@ -111,6 +111,8 @@ pub enum Synchronisation {
     OpenNamed(usize, Warps),
     /// `__syncwarp`
     Warp(WarpIndex, Lanes),
+    /// A shuffle, a vote or the like, by which one lane may tell others what it has acquired.
+    Exchange(WarpIndex, Lanes),
     Fence(WarpIndex, Lanes, Scope),
     CommitCopies(WarpIndex, Lanes),
     /// The lanes wait for their copies, apart from so many of their latest groups.

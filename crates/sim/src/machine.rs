@@ -19,6 +19,9 @@ use std::sync::{Arc, LazyLock, Weak};
 /// The longest PTX text that is read.
 const TEXT_LIMIT: usize = 16 << 20;
 
+/// The constant memory that a card has for a module.
+const CONSTANT_LIMIT: u64 = 64 << 10;
+
 static PROCESSORS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
@@ -41,6 +44,20 @@ impl Module {
         }
         let source =
             ptx::parse(ptx).map_err(|problem| wording::rejection(Rejection::Syntax(problem)))?;
+        let constants = source
+            .variables
+            .iter()
+            .filter(|it| it.space == ptx::Space::Constant);
+        let (bytes, limit) = (
+            constants.map(|it| u64::from(it.bytes)).sum(),
+            CONSTANT_LIMIT,
+        );
+        if bytes > limit {
+            return Err(wording::rejection(Rejection::ConstantMemory {
+                bytes,
+                limit,
+            }));
+        }
         program::link(
             &source,
             placement.map(|it| Placement {

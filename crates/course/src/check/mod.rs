@@ -153,7 +153,9 @@ impl Series<'_> {
             let affordable = SMALL_CASE * if first_failure { 10 } else { 1 };
             let is_cheap = is_smallest || attempt.profile.total.instructions < affordable;
             let mut erased = false;
-            if is_cheap && !attempt.is_final() && !evidence.findings.iter().any(is_cause) {
+            // The optimiser makes an endless loop of a spin on a plain variable, and moves its read.
+            let can_end = !attempt.is_final() || attempt.has(Kind::Race);
+            if is_cheap && can_end && !evidence.findings.iter().any(is_cause) {
                 let causes = trial.unoptimised_causes(case, &attempt, is_smallest)?;
                 erased = causes.iter().any(|it| !attempt.has(it.kind));
                 if !causes.is_empty() {

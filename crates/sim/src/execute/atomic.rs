@@ -127,10 +127,12 @@ impl Update<'_> {
         let (store, bytes) = (port.store_mut(id), request.bytes.min(4));
         let words =
             (0..request.bytes.div_ceil(4)).map(|word| (word, request.offset(lane) + 4 * word));
-        let mut unset = Taint::default();
+        let mut before = [Taint::default(); 2];
         for (word, offset) in words.clone() {
-            let (value, taint) = store.load(offset, bytes);
-            (self.results[word as usize].values[lane], unset) = (value, unset.or(taint));
+            (
+                self.results[word as usize].values[lane],
+                before[word as usize],
+            ) = store.load(offset, bytes);
         }
         let new = change([
             pair(&self.results, lane),
@@ -143,33 +145,49 @@ impl Update<'_> {
             alters |= store.put(offset, bytes, (new >> (32 * word)) as u32);
         }
 
-        if unset.bits != 0 {
-            unset = port.traced(unset, Home::Stored(id, space), request, lane);
-            self.results
-                .iter_mut()
-                .for_each(|result| result.set_taint(lane, unset));
+        for (result, taint) in self.results.iter_mut().zip(&mut before) {
+            if taint.bits != 0 {
+                *taint = port.traced(*taint, Home::Stored(id, space), request, lane);
+                result.set_taint(lane, *taint);
+            }
         }
-        let taint = self.taint_after(unset, lane);
-        if taint.bits != 0 {
-            words.for_each(|(_, offset)| port.spoil(id, space, offset, bytes, taint));
+        for (word, offset) in words {
+            port.spoil(
+                id,
+                space,
+                offset,
+                bytes,
+                self.taint_after(before, word as usize, lane),
+            );
         }
         alters
     }
 
-    /// What is unset in memory after a lane's update, given what was before.
-    fn taint_after(&self, before: Taint, lane: usize) -> Taint {
-        let operands = self.operands.iter().map(|operand| operand.taint(lane));
-        let kept = if self.atomic.operation == "exch" {
-            Taint::default()
-        } else {
-            before
+    /// What is unset in a word of memory after a lane's update, given what was in each before.
+    fn taint_after(&self, before: [Taint; 2], word: usize, lane: usize) -> Taint {
+        let (value, operand) = (
+            self.operands[word].values[lane],
+            self.operands[word].taint(lane),
+        );
+        // The bits whose old value does not matter.
+        let defined = match self.atomic.operation {
+            "exch" => u32::MAX,
+            "and" => !value & !operand.bits,
+            "or" => value & !operand.bits,
+            _ => 0,
         };
-        let taint = operands.fold(kept, Taint::or);
+        let own = before[word]
+            .with_bits(before[word].bits & !defined)
+            .or(operand);
         match self.atomic.spread {
-            _ if self.atomic.access.bytes > 4 => taint.smeared(),
-            Spread::InPlace => taint,
-            Spread::Upward => taint.with_bits(taint.bits | taint.bits.wrapping_neg()),
-            _ => taint.smeared(),
+            Spread::InPlace => own,
+            Spread::Upward if self.atomic.access.bytes <= 4 => {
+                own.with_bits(own.bits | own.bits.wrapping_neg())
+            }
+            _ => {
+                let operands = self.operands.iter().map(|operand| operand.taint(lane));
+                operands.fold(before[0].or(before[1]), Taint::or).smeared()
+            }
         }
     }
 

@@ -19,6 +19,7 @@ pub fn start_kernel<'a>(core: &mut Core<'a>, warp: &mut Warp<'a>, block: BlockIn
     let (plan, kernel) = (core.plan, core.plan.scene.kernel());
     warp.block = block;
     warp.live = Lanes::below(plan.threads() - warp.index.thread(0).0);
+    warp.has_rejoined = false;
     warp.polls.fill(0);
     warp.spare_frames.clear();
     warp.spare_frames.extend((0..warp.frames.len()).rev());

@@ -81,6 +81,7 @@ pub fn arrive(
             for (&output, result) in instruction.outputs.iter().zip(&results) {
                 frame[output].copy_from(result, path.lanes);
             }
+            warp.note_meeting(path.lanes);
             Ok(Next::Continue)
         },
     )
@@ -163,6 +164,13 @@ fn perform(
     results: &mut [TrackedRow; 4],
 ) {
     core.budget.charge(Work::Collective);
+    if !matches!(
+        collective,
+        Collective::Synchronize | Collective::Deal { .. } | Collective::Multiply { .. }
+    ) {
+        core.listeners
+            .synchronisation(Synchronisation::Exchange(here.warp, lanes));
+    }
     match *collective {
         Collective::Synchronize => core
             .listeners

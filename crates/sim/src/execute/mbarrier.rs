@@ -137,7 +137,7 @@ fn each_barrier(
                         let Home::Stored(id, Space::Global | Space::Shared) = home else {
                             return Err(port.fault(request.lanes, Mistake::PrivateAtomic));
                         };
-                        let store = port.store_mut(id);
+                        let store = port.store(id);
                         let [(low, unset), (high, _)] = [
                             store.load(request.start, 4),
                             store.load(request.start + 4, 4),

@@ -3,6 +3,7 @@
 mod atomic;
 mod barrier;
 mod calls;
+mod check;
 mod collective;
 mod compute;
 mod copy;
@@ -27,7 +28,7 @@ use crate::launch::{Journal, Plan};
 use crate::listen::{Issue, Listeners, Occurrence, Synchronisation};
 use crate::memory::{Memory, Patterns};
 use crate::processor::vectorised;
-use crate::program::{NO_LINE, Op};
+use crate::program::{NO_LINE, Op, Special};
 use crate::unset::Tracker;
 use crate::warp::{Path, State, Warp};
 use port::Port;
@@ -190,6 +191,7 @@ fn execute_rarer<'a>(
         Op::Observe(access, wanted) => {
             transfer::observe(port, instruction, access, *wanted, lanes)?
         }
+        Op::Check(check) => check::execute(port, &instruction.inputs, check, lanes)?,
         Op::Store(access) => transfer::store(port, instruction, access, lanes)?,
         Op::Atomic(atomic) => return atomic::execute(port, instruction, atomic, lanes),
         Op::CopyAsync { to, from } => copy::execute(port, instruction, to, from, lanes)?,
@@ -206,6 +208,9 @@ fn execute_rarer<'a>(
         &Op::Fence(scope) => core
             .listeners
             .synchronisation(Synchronisation::Fence(index, lanes, scope)),
+        Op::Special(Special::AssumedMask) if warp.has_rejoined => {
+            return Err(Mistake::AssumedMembers.by(here.party(lanes.first())));
+        }
         &Op::Special(special) => {
             let values = special::read(special, core, here, lanes);
             warp.frames[path.frame].set(&instruction.outputs, lanes, &[values, [0; 32]]);
@@ -220,7 +225,11 @@ fn execute_rarer<'a>(
             );
         }
         Op::Nothing => {}
-        Op::Trap => return Err(Mistake::Trap.by(here.party(lanes.first()))),
+        Op::Trap => {
+            let lacks_workspace =
+                core.plan.scene.program.uses_workspace && core.plan.workspace == 0;
+            return Err(Mistake::Trap { lacks_workspace }.by(here.party(lanes.first())));
+        }
         Op::Unsupported(what) => return Err(Limit::Lacks(what.clone()).at(here.location)),
         op => {
             let (is_whole, path) = (lanes == path.lanes, leave_behind(core, warp, path, lanes));
@@ -271,7 +280,7 @@ fn jump(budget: &mut Budget, warp: &Warp, path: Path, target: usize) -> Path {
         budget.note_loop(|| Loop {
             depth: frame.caller.depth,
             rank,
-            line: frame.location(from).line,
+            location: frame.location(from),
         });
     }
     Path {

@@ -37,7 +37,7 @@ pub struct Port<'p, 'a> {
 #[inline(always)]
 pub fn local_base(frame: &Frame, index: usize, array: usize) -> u64 {
     address::base(Area::Local, index * address::LOCAL_ARRAYS + array)
-        + u64::from(frame.function.arrays[array].start)
+        + u64::from(frame.function.arrays[array].phase)
 }
 
 #[inline(always)]
@@ -377,6 +377,11 @@ impl Port<'_, '_> {
     }
 
     #[inline(always)]
+    pub fn store(&self, id: ArrayId) -> &Store {
+        &self.core.memory[id]
+    }
+
+    #[inline(always)]
     pub fn store_mut(&mut self, id: ArrayId) -> &mut Store {
         &mut self.core.memory[id]
     }
@@ -501,6 +506,16 @@ impl Port<'_, '_> {
         if space == Space::Global && taint.bits != 0 {
             self.core.unset.escape();
         }
+    }
+
+    /// The place of an address in the array that it was derived from.
+    pub fn element_at(&mut self, address: u64, space: Space, width: u32) -> Option<Element> {
+        let (home, base) = self.locate(address, space)?;
+        Some(Element {
+            array: self.array(home).clone(),
+            offset: address.wrapping_sub(base) as i64,
+            width,
+        })
     }
 
     /// The byte at any address, if there is one. The read is neither checked nor announced.

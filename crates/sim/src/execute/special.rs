@@ -19,7 +19,7 @@ pub fn read(special: Special, core: &Core, here: Here, active: Lanes) -> Row {
         Special::Multiprocessor => here.block.0 as u32 % MULTIPROCESSORS,
         Special::DynamicSharedBytes => shape.shared_bytes,
         Special::Clock => core.budget.clock() as u32,
-        Special::ActiveMask => active.mask(),
+        Special::ActiveMask | Special::AssumedMask => active.mask(),
         Special::Workspace(shift) => (plan.workspace >> shift) as u32,
     };
     [uniform; 32]

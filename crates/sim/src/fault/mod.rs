@@ -57,6 +57,20 @@ pub enum Mistake {
         is_aligned: bool,
         region: Region,
     },
+    /// An index that leaves its row, which has `length` elements and begins at `row`.
+    LeavesRow {
+        row: Element,
+        row_bytes: u32,
+        index: i64,
+        length: u32,
+    },
+    /// A `wmma` tile that begins at this element.
+    TileStart(Element),
+    /// A `wmma` stride that is not a `multiple` of so many elements.
+    TileStride {
+        stride: u32,
+        multiple: u32,
+    },
     WriteToConstant,
     /// An atomic on local or constant memory.
     PrivateAtomic,
@@ -72,17 +86,27 @@ pub enum Mistake {
     /// Calls nest this deep.
     DeepRecursion(u32),
     Assertion(String),
-    Trap,
+    /// `grid.sync()` traps if it lacks its workspace.
+    Trap {
+        lacks_workspace: bool,
+    },
     BadBarrier {
         number: u32,
         threads: u32,
     },
     /// It takes part in a warp operation whose mask leaves it out.
     OutsideMask(Lanes),
+    /// It counts on which lanes `__activemask()` names, after they have parted.
+    AssumedMembers,
     /// A matrix operation after other lanes have exited.
     PartialMatrix,
     /// The launch has used up a budget of this size.
     Endless(u64),
+    /// It did so while all of the `resident` blocks were spinning, and others could not start.
+    Crowded {
+        resident: usize,
+        blocks: u64,
+    },
 }
 
 impl Mistake {
@@ -109,8 +133,18 @@ pub enum Region {
     Declared,
 }
 
-/// Two accesses with no order between them.
+/// Why one access may not see another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hazard {
+    Unordered,
+    /// A plain load follows a lock or a flag with no fence.
+    Unfenced,
+    ReadOnlyCache,
+}
+
+/// Two accesses of which the later need not see the earlier.
 pub struct Race {
+    pub hazard: Hazard,
     pub space: Space,
     pub element: Element,
     pub earlier: (Party, Mode),
@@ -184,6 +218,10 @@ pub enum Rejection {
     Syntax(String),
     /// The limit that it is past, as the decoder describes it.
     TooLarge(String),
+    ConstantMemory {
+        bytes: u64,
+        limit: u64,
+    },
 }
 
 /// The launch in which something happened, as far as it takes to name its threads and lines.

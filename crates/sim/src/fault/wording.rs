@@ -1,13 +1,15 @@
 //! Every sentence that the simulator says about a kernel.
 
 use super::{
-    Fault, Limit, Mistake, Purpose, Race, Refusal, Region, Rejection, Scene, UnsetUse, Verb,
+    Fault, Hazard, Limit, Mistake, Purpose, Race, Refusal, Region, Rejection, Scene, UnsetUse, Verb,
 };
 use crate::memory::Element;
+use crate::program::Location;
 use crate::race::Mode;
 use crate::thread::{Party, Thread, coordinates};
 use crate::unset::{Cause, Origin};
 use crate::{Finding, Kind, SHARED_LIMIT, Shape, Site};
+use std::fmt;
 
 /// A finding's kind, what happened, and the usual cure.
 type Words = (Kind, String, &'static str);
@@ -22,6 +24,11 @@ pub fn rejection(rejection: Rejection) -> Finding {
             Kind::Compile,
             problem,
             "Check the text of any `asm` statements.",
+        ),
+        Rejection::ConstantMemory { bytes, limit } => (
+            Kind::Compile,
+            format!("the `__constant__` variables take {bytes} bytes, and a card has {limit}"),
+            "Make the table smaller, or keep it in global memory as a `__device__` array.",
         ),
         Rejection::TooLarge(limit) => (
             Kind::Unsupported,
@@ -72,7 +79,7 @@ pub fn refusal(refusal: Refusal, name: &str, site: Option<Site>) -> Finding {
 
 pub fn fault(fault: Fault, scene: &Scene) -> Finding {
     let who = |party: Party| thread(party.thread, scene.shape);
-    let at = |party: Party, words: Words| finding(words).at(scene.site(party.location));
+    let at = |party: Party, words: Words| located(words, party.location, scene);
     match fault {
         Fault::Thread(party, what) => {
             let (kind, action, cure) = mistake(what, party.thread);
@@ -117,8 +124,34 @@ pub fn fault(fault: Fault, scene: &Scene) -> Finding {
         Fault::Limit(location, reached) => {
             let cure = "This is a limit of the simulator, not a mistake in the kernel.";
             let message = format!("the simulator {}", limit(reached));
-            finding((Kind::Unsupported, message, cure)).at(scene.site(location))
+            located((Kind::Unsupported, message, cure), location, scene)
         }
+    }
+}
+
+/// A finding at a location. One inside a helper also points at the outermost call, unless it comes
+/// to have a more telling second line.
+fn located((kind, message, cure): Words, location: Location, scene: &Scene) -> Finding {
+    let outermost = scene.program.calls(location).pop();
+    finding((kind, message + &calls(location, scene), cure))
+        .at(scene.site(location))
+        .related_to(outermost, "called from here")
+}
+
+/// As in ` (called from line 85, from line 105)`, or nothing for a line of the kernel itself.
+fn calls(location: Location, scene: &Scene) -> String {
+    let file = scene.site(location).map(|site| site.file);
+    let name = |call: Site| match Some(&call.file) == file.as_ref() {
+        true => format!("from line {}", call.line),
+        false => format!(
+            "from line {} of {}",
+            call.line,
+            call.file.rsplit('/').next().unwrap_or_default()
+        ),
+    };
+    match Vec::from_iter(scene.program.calls(location).into_iter().map(name)).join(", ") {
+        calls if calls.is_empty() => calls,
+        calls => format!(" (called {calls})"),
     }
 }
 
@@ -136,6 +169,21 @@ fn mistake(mistake: Mistake, by: Thread) -> Words {
             is_aligned,
             region,
         } => stray(does(verb), &element, is_aligned, region),
+        Mistake::LeavesRow { row, row_bytes, index, length } => (
+            Kind::OutOfBounds,
+            leaves_row(&row, row_bytes, index, length),
+            "Keep each index within its own dimension: check their order, and the sizes in the declaration.",
+        ),
+        Mistake::TileStart(start) => (
+            Kind::Misaligned,
+            format!("starts a `wmma` tile at {}, whose address is not a multiple of 32", element(&start)),
+            "Declare the array with `__align__(32)`, and begin each tile a multiple of 32 bytes into it.",
+        ),
+        Mistake::TileStride { stride, multiple } => (
+            Kind::Misaligned,
+            format!("gives a `wmma` tile a stride of {stride} elements, which is not a multiple of {multiple}"),
+            "Pad each row to a multiple of 16 bytes, or copy the tile to a shared array that has such rows.",
+        ),
         Mistake::WriteToConstant => (
             Kind::OutOfBounds,
             "writes to constant memory".into(),
@@ -176,7 +224,12 @@ fn mistake(mistake: Mistake, by: Thread) -> Words {
             format!("fails the assertion `{text}`"),
             "Find out why the condition is false for this thread.",
         ),
-        Mistake::Trap => (
+        Mistake::Trap { lacks_workspace: true } => (
+            Kind::Assert,
+            "executes a trap, as `grid.sync()` does in a launch that is not cooperative".into(),
+            "Split the work into two launches, or start the kernel with `cudaLaunchCooperativeKernel`.",
+        ),
+        Mistake::Trap { .. } => (
             Kind::Assert,
             "executes a trap".into(),
             "Find out why the check before it fails.",
@@ -194,6 +247,16 @@ fn mistake(mistake: Mistake, by: Thread) -> Words {
                 mask.mask()
             ),
             "The mask must name exactly the lanes that make the call.",
+        ),
+        Mistake::AssumedMembers => (
+            Kind::WarpMask,
+            "counts on `__activemask()` to name the lanes that a branch has parted, but they need not have come together again".into(),
+            "Take the mask with `__ballot_sync` before the lanes part. Or let the lowest lane in the mask act for it, in place of a fixed one.",
+        ),
+        Mistake::Crowded { resident, blocks } => (
+            Kind::Timeout,
+            format!("waits for other blocks, but this card holds only {resident} of the {blocks} at a time, and none has ended to make room"),
+            "No barrier can span more blocks than a card holds: split the work into two launches.",
         ),
         Mistake::PartialMatrix => (
             Kind::WarpMask,
@@ -266,6 +329,19 @@ fn stray(does: &str, place: &Element, is_aligned: bool, region: Region) -> Words
     )
 }
 
+fn leaves_row(row: &Element, row_bytes: u32, index: i64, length: u32) -> String {
+    let name = &row.array.name;
+    match row.array.depth_of(row_bytes) {
+        Some(depth) => {
+            let outer = row.subscripts().into_iter().take(depth);
+            let outer = String::from_iter(outer.map(|index| format!("[{index}]")));
+            format!("uses `{name}{outer}[{index}]`, but `{name}{outer}` has {length} elements")
+        }
+        None if name.is_empty() => format!("uses element {index} of a row that has {length}"),
+        None => format!("uses element {index} of a row of `{name}`, but that row has {length}"),
+    }
+}
+
 fn race(race: &Race, scene: &Scene) -> Finding {
     let verb = |mode| match mode {
         Mode::Read | Mode::Poll | Mode::AtomicRead => "reads",
@@ -277,13 +353,23 @@ fn race(race: &Race, scene: &Scene) -> Finding {
     let [this, other] = [later, earlier].map(|party| thread(party.thread, scene.shape));
     let [site, other_site] = [later, earlier].map(|party| scene.site(party.location));
     let (does, did, element) = (verb(mode), verb(other_mode), element(&race.element));
-    let message = match other_mode {
-        Mode::Copy => format!(
+    let message = match (race.hazard, other_mode) {
+        (Hazard::Unfenced, _) => format!(
+            "{this} {does} {element} after {other} {did} it, but has passed no fence since it took the lock or saw the flag"
+        ),
+        (Hazard::ReadOnlyCache, _) => format!(
+            "{this} {does} {element} through the read-only cache, and {other} {did} it in the same launch"
+        ),
+        (_, Mode::Copy) => format!(
             "{this} {does} {element} while an asynchronous copy by {other} may still be filling it"
         ),
         _ => format!("{this} {does} {element} and {other} {did} it, with nothing to order the two"),
     };
-    let cure = if other_mode == Mode::Copy {
+    let cure = if race.hazard == Hazard::Unfenced {
+        "Put `__threadfence()` after the wait too: without it, the read may get an old value from the cache."
+    } else if race.hazard == Hazard::ReadOnlyCache {
+        "Use `__ldg`, and `const` with `__restrict__`, only for arrays that the kernel never writes."
+    } else if other_mode == Mode::Copy {
         "Commit the copy and wait for its group, then pass a barrier if another thread made it."
     } else if mode.is_atomic_update() && other_mode.is_atomic_update() {
         "An atomic with block scope is atomic only among the threads of one block: use the plain one."
@@ -298,9 +384,8 @@ fn race(race: &Race, scene: &Scene) -> Finding {
     } else {
         "Put `__syncthreads()` between the two accesses."
     };
-    finding((Kind::Race, message, cure))
-        .at(site)
-        .related_to(other_site, format!("{other} {did} it here"))
+    let label = format!("{other} {did} it here{}", calls(earlier.location, scene));
+    located((Kind::Race, message, cure), later.location, scene).related_to(other_site, label)
 }
 
 /// The finding points at where the value arose, since that is the line to mend.
@@ -355,7 +440,8 @@ pub fn unset(
         Purpose::Free => "is freed",
         Purpose::Output(place) => &format!("reaches {}", element(&place)),
     };
-    finding((kind, format!("{event}, and the value {used}"), cure))
+    let calls = calls(location, &scene);
+    finding((kind, format!("{event}{calls}, and the value {used}"), cure))
         .at(scene.program.site(location.line).or(site.clone()))
         .related_to(site, format!("the value {used} here"))
 }
@@ -373,6 +459,27 @@ fn limit(limit: Limit) -> String {
             bytes >> 30
         ),
         Limit::Schedule => "cannot schedule this block".to_owned(),
+    }
+}
+
+/// As in `4 x 2 blocks of 16 x 16 threads`.
+impl fmt::Display for Shape {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let count = |sides: [u32; 3], noun: &str| {
+            let axes = sides.iter().rposition(|&side| side != 1).unwrap_or(0) + 1;
+            let numbers = Vec::from_iter(sides[..axes].iter().map(u32::to_string)).join(" x ");
+            format!("{numbers} {noun}{}", if sides == [1; 3] { "" } else { "s" })
+        };
+        write!(
+            formatter,
+            "{} of {}",
+            count(self.grid, "block"),
+            count(self.block, "thread")
+        )?;
+        match self.shared_bytes {
+            0 => Ok(()),
+            bytes => write!(formatter, ", with {bytes} bytes of dynamic shared memory"),
+        }
     }
 }
 

@@ -25,6 +25,22 @@ impl Array {
         }
     }
 
+    /// Whether its length was chosen at run time.
+    pub fn is_flat(&self) -> bool {
+        self.dimensions.as_deref() == Some(&[0])
+    }
+
+    /// How many subscripts lead to a part with so many bytes, if it is declared to have such rows.
+    pub fn depth_of(&self, bytes: u32) -> Option<usize> {
+        let lengths = self.dimensions.as_deref()?;
+        let size = |depth: usize| {
+            lengths[depth..]
+                .iter()
+                .fold(self.element, |size, &length| size.saturating_mul(length))
+        };
+        (1..lengths.len()).find(|&depth| size(depth) == bytes)
+    }
+
     /// The size of an element. If it is unknown, an access of `width` bytes is the best guess.
     pub fn element_bytes(&self, width: u32) -> u32 {
         if self.element > 0 {

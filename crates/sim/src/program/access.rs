@@ -2,10 +2,13 @@
 
 use super::builder::{Builder, Named, is_stack_pointer};
 use super::operands::Value;
-use super::{Access, Atomic, Op, Register, Role, Scope, Strength, ZERO};
+use super::{Access, Atomic, Cache, Check, Op, Register, Role, Scope, Strength, ZERO};
 use crate::alu::{self, Spread};
 use crate::lanes::Lanes;
-use crate::ptx::{Opcode, Operand, Space, Type};
+use crate::ptx::debug::Declared;
+use crate::ptx::subscripts::Subscript;
+use crate::ptx::{self, Opcode, Operand, Space, Type};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// Takes the opcode's scope.
@@ -24,6 +27,8 @@ pub fn weak(space: Space, bytes: u32) -> Access {
         offset: 0,
         is_short: false,
         strength: Strength::Weak,
+        cache: Cache::Usual,
+        acquires: false,
         lanes: Lanes::ALL,
         role: Role::Whole,
     }
@@ -97,6 +102,9 @@ impl<'a> Builder<'_, '_, 'a> {
         } else {
             [ZERO; 2]
         };
+        // NVIDIA's documents let the block that draws the last ticket read on with no fence.
+        access.acquires |=
+            matches!(operation, "inc" | "dec") || operation == "add" && first != [ZERO; 2];
         // A single-precision sum flushes subnormals in global memory, and not in shared memory.
         let updates = [
             alu::update(operation, ty, ty == Type::F32)?,
@@ -173,11 +181,39 @@ impl<'a> Builder<'_, '_, 'a> {
         Some(())
     }
 
+    /// The subscripts that each statement of a function relies on, by the statement's index.
+    pub fn subscripts(&self, source: &ptx::Function<'a>) -> HashMap<usize, Vec<Subscript<'a>>> {
+        let variables = &self.linker.declarations.in_registers;
+        let is_variable =
+            |register: &str| variables.contains_key(&(source.name.to_owned(), register.to_owned()));
+        match self.linker.program.is_unoptimised {
+            true => ptx::subscripts::find(source, is_variable),
+            false => HashMap::new(),
+        }
+    }
+
+    pub fn check_subscript(&mut self, subscript: Subscript<'a>) -> Option<()> {
+        let row = self.source(&Operand::Name(subscript.row, 0), Type::U64)?;
+        let offset = self.source(&Operand::Name(subscript.offset, 0), Type::U64)?;
+        let check = Check::Subscript {
+            row_bytes: subscript.row_bytes,
+            step: subscript.step,
+        };
+        self.emit(Op::Check(check), [row, offset].as_flattened(), []);
+        Some(())
+    }
+
     /// Takes the modifiers of an access to `count` values. A release is a fence and an access.
     fn access(&mut self, opcode: &mut Opcode, ty: Type, count: usize) -> Option<Access> {
         let declared = opcode.look_up(&[("v2", 2), ("v4", 4)]).unwrap_or(1);
         let bytes = declared as u32 * ty.bits / 8;
         (declared == count && ty.bits >= 8 && bytes <= 16).then_some(())?;
+        let caches = [
+            ("nc", Cache::ReadOnly),
+            ("cg", Cache::Bypassed),
+            ("cv", Cache::Bypassed),
+        ];
+        let cache = opcode.look_up(&caches).unwrap_or(Cache::Usual);
         opcode.drop_cache_hints();
         let scope = scope(opcode);
         let ordering = opcode.choose(&[
@@ -194,6 +230,8 @@ impl<'a> Builder<'_, '_, 'a> {
         };
         Some(Access {
             strength,
+            cache,
+            acquires: matches!(ordering, Some("acquire" | "acq_rel")),
             ..weak(opcode.space(), bytes)
         })
     }
@@ -220,22 +258,29 @@ impl<'a> Builder<'_, '_, 'a> {
         {
             return self.depot_address(last, offset - i64::from(last));
         }
+        if is_stack_pointer(base)
+            && let Some((start, _)) = self.variable_at(offset)
+        {
+            return self.depot_address(start, offset - i64::from(start));
+        }
         access.offset = offset;
         self.source(&Operand::Name(base, 0), Type::U64)
     }
 
+    /// The small variable that a byte of the depot is part of and its start, if the debug sections tell.
+    fn variable_at(&self, offset: i64) -> Option<(u32, &Declared)> {
+        let ((depot, _), offset) = (self.depot?, u32::try_from(offset).ok()?);
+        let variables = &self.linker.declarations.in_memory;
+        (0..=offset).rev().take(256).find_map(|start| {
+            let declared = variables.get(&(depot.name, start))?;
+            (offset - start < declared.bytes()).then_some((start, declared))
+        })
+    }
+
     /// Notes which small variable of the depot a row is part of, if the debug sections tell.
     fn name_row(&mut self, row: Register) -> Option<()> {
-        let (depot, start) = self.depot?;
-        let offset = (4 * row).checked_sub(start)?;
-        let declared = (0..=offset).rev().step_by(4).take(64).find_map(|first| {
-            let declared = self
-                .linker
-                .declarations
-                .in_memory
-                .get(&(depot.name, first))?;
-            (offset - first < declared.bytes()).then_some(declared)
-        })?;
+        let (_, start) = self.depot?;
+        let (_, declared) = self.variable_at((4 * row).checked_sub(start)?.into())?;
         let (name, (file, line)) = (declared.name.as_str().into(), declared.position);
         self.function
             .names

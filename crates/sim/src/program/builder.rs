@@ -2,8 +2,8 @@
 
 use super::link::{Linker, TooLarge};
 use super::{
-    CODE_LIMIT, Function, Instruction, Line, NO_LINE, Op, Register, flow, mbarrier, registers,
-    speculation,
+    CODE_LIMIT, Function, Instruction, Line, NO_LINE, Op, Register, flow, mbarrier, membership,
+    registers, speculation, waits,
 };
 use crate::ptx::{self, Operand, Position, Space, Statement};
 use std::collections::{BTreeSet, HashMap};
@@ -11,6 +11,8 @@ use std::ops::Range;
 
 /// The most bytes of parameters and local memory in one frame, for each thread, as on a GPU.
 const LOCAL_LIMIT: u32 = 512 << 10;
+/// The deepest nest of inlined calls that is followed.
+const INLINING_LIMIT: usize = 64;
 /// Until [`registers::compact`] has run, registers are numbered from here.
 pub const VIRTUAL: Register = LOCAL_LIMIT / 4;
 
@@ -55,6 +57,8 @@ pub struct Builder<'l, 's, 'a> {
     line: Line,
     /// The line that each position was last found to belong to.
     inlined: HashMap<Position, Line>,
+    /// The inlined calls that the code is in, as the debug sections tell: their ends and lines.
+    calls: Vec<(&'a str, Line)>,
     local_bytes: u32,
     next_register: Register,
 }
@@ -88,6 +92,7 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
             labels: Vec::new(),
             line: NO_LINE,
             inlined: HashMap::new(),
+            calls: Vec::new(),
             local_bytes: 0,
             next_register: VIRTUAL + 1,
         };
@@ -101,7 +106,11 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
             builder.function.parameters.extend(rows);
             builder.function.parameter_bytes.push(parameter.bytes);
         }
+        let mut subscripts = builder.subscripts(source);
         for (index, statement) in source.body.iter().enumerate() {
+            for subscript in subscripts.remove(&index).unwrap_or_default() {
+                builder.check_subscript(subscript);
+            }
             builder.statement(statement, &source.body[index + 1..])?;
             if builder.linker.is_full() {
                 return Err(format!("{CODE_LIMIT} instructions"));
@@ -132,6 +141,8 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
         speculation::separate_checks(&mut function, &blocks, &linker.program.opcodes, is_brief);
         let blocks = flow::blocks(&mut function.code);
         flow::rank(&mut function.code, &blocks);
+        waits::find(&mut function);
+        membership::find_assumptions(&mut function);
         registers::compact(&mut function, &blocks, next_register);
         registers::place_literals(&mut function, &linker.literal_rows);
         Ok(function)
@@ -151,6 +162,7 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
             Statement::Targets(name, labels) => self.bind(name, Named::Targets(labels)),
             Statement::Location(position, caller) => self.locate(*position, *caller),
             Statement::Label(name) => {
+                self.follow_inlining(name);
                 if let Some(Named::Label(label)) = self.look_up(name) {
                     // Lanes reconverge at branches, so falling into a label must be one too.
                     let last = self.function.code.last();
@@ -212,17 +224,41 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
         if line == 0 && caller.is_none() {
             return;
         }
-        self.line = self.linker.line(file, line);
-        if let (NO_LINE, Some(caller @ [file, line, _])) = (self.line, caller) {
-            self.line = self
-                .inlined
-                .get(&caller)
-                .copied()
-                .unwrap_or(self.linker.line(file, line));
-        }
+        let caller = match caller {
+            Some(caller @ [file, line, _]) => match self.inlined.get(&caller) {
+                Some(&known) => known,
+                None => self.linker.line(file, line),
+            },
+            None => self.innermost_call(),
+        };
+        self.line = self.linker.inlined_line(file, line, caller);
         self.inlined.insert(position, self.line);
         if self.function.line == NO_LINE {
             self.function.line = self.line;
+        }
+    }
+
+    fn innermost_call(&self) -> Line {
+        self.calls.last().map_or(NO_LINE, |&(_, line)| line)
+    }
+
+    /// Leaves the inlined calls that end at a label, and enters those that begin there.
+    fn follow_inlining(&mut self, label: &str) {
+        if let Some(ended) = self.calls.iter().position(|&(end, _)| end == label) {
+            self.calls.truncate(ended);
+        }
+        for call in self
+            .linker
+            .declarations
+            .inlined
+            .remove(label)
+            .unwrap_or_default()
+        {
+            if call.end != label && self.calls.len() < INLINING_LIMIT {
+                let (file, line) = call.position;
+                let line = self.linker.inlined_line(file, line, self.innermost_call());
+                self.calls.push((call.end, line));
+            }
         }
     }
 

@@ -31,14 +31,14 @@ pub struct Linker<'a> {
     pub declarations: Declarations<'a>,
     /// The address of each variable and function of the module.
     pub symbols: HashMap<&'a str, u64>,
-    /// The functions that wrap a compare-and-swap.
+    /// The functions that wrap a compare-and-swap, such as `atomicCAS` and `__usAtomicCAS`.
     pub swaps: HashSet<usize>,
     /// The files whose lines findings and counts name, by number.
     own_files: HashMap<u32, String>,
     /// The values of each literal, and the reverse.
     pub literal_rows: Vec<Row>,
     literals: HashMap<Row, Register>,
-    lines: HashMap<(u32, u32), Line>,
+    lines: HashMap<(u32, u32, Line), Line>,
     opcodes: HashMap<&'a str, u32>,
     /// The bytes of static shared arrays so far in the scope being read.
     pub shared_end: u32,
@@ -62,6 +62,8 @@ pub fn link<'a>(
         program: Program {
             is_linked: placement.is_some(),
             sites: vec![None],
+            callers: vec![NO_LINE],
+            is_unoptimised: source.sections.contains_key(".debug_info"),
             ..Program::default()
         },
         declarations: debug::declarations(source),
@@ -78,8 +80,7 @@ pub fn link<'a>(
     };
     linker.literal(0);
     for function in &source.functions {
-        let is_debug = source.sections.contains_key(".debug_info");
-        for (name, declared) in ptx::shapes::infer(function, is_debug) {
+        for (name, declared) in ptx::shapes::infer(function, linker.program.is_unoptimised) {
             linker
                 .declarations
                 .in_memory
@@ -107,7 +108,7 @@ pub fn link<'a>(
             .insert(function.name, address::base(Area::Function, index));
         linker
             .swaps
-            .extend(function.name.contains("atomicCAS").then_some(index));
+            .extend(function.name.contains("tomicCAS").then_some(index));
     }
     for variable in &source.variables {
         let address = linker.allocate(variable)?;
@@ -260,15 +261,23 @@ impl<'a> Linker<'a> {
 
     /// The given line, if it is in one of the program's own files.
     pub fn line(&mut self, file: u32, line: u32) -> Line {
+        self.inlined_line(file, line, NO_LINE)
+    }
+
+    /// The same, as inlined at `caller`. A line of any other file counts as the caller.
+    pub fn inlined_line(&mut self, file: u32, line: u32, caller: Line) -> Line {
         match self.own_files.get(&file) {
-            Some(name) if line > 0 => *self.lines.entry((file, line)).or_insert_with(|| {
-                self.program.sites.push(Some(Site {
-                    file: name.clone(),
-                    line,
-                }));
-                self.program.sites.len() as Line - 1
-            }),
-            _ => NO_LINE,
+            Some(name) if line > 0 => {
+                *self.lines.entry((file, line, caller)).or_insert_with(|| {
+                    self.program.callers.push(caller);
+                    self.program.sites.push(Some(Site {
+                        file: name.clone(),
+                        line,
+                    }));
+                    self.program.sites.len() as Line - 1
+                })
+            }
+            _ => caller,
         }
     }
 

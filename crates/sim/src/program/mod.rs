@@ -12,11 +12,13 @@ mod decode;
 mod flow;
 mod link;
 mod mbarrier;
+mod membership;
 mod op;
 mod operands;
 mod registers;
 mod speculation;
 mod tensor;
+mod waits;
 
 pub use link::{Placement, link};
 pub use op::*;
@@ -45,7 +47,7 @@ pub const CODE_LIMIT: usize = 1 << 20;
 pub const RESERVED_SHARED: usize = 1;
 
 /// A line of the program's own files, and the calls that led there.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Location {
     pub line: Line,
     /// The innermost call, and the outermost if that is another.
@@ -86,7 +88,13 @@ pub struct Program {
     pub uses_heap: bool,
     /// The shared arrays. The first is the dynamic one, which all `extern` arrays name.
     pub shared: Vec<Variable>,
+    /// Whether it was built with `-G`, and so keeps close to the source.
+    pub is_unoptimised: bool,
+    /// Whether it looks for the workspace of `grid.sync()`.
+    pub uses_workspace: bool,
+    /// A source line is here once for each call that it was inlined at, which is in `callers`.
     pub sites: Vec<Option<Site>>,
+    callers: Vec<Line>,
     /// The text of each distinct opcode.
     pub opcodes: Vec<String>,
 }
@@ -94,6 +102,18 @@ pub struct Program {
 impl Program {
     pub fn site(&self, line: Line) -> Option<Site> {
         self.sites[line as usize].clone()
+    }
+
+    /// The calls that led to a location, innermost first.
+    pub fn calls(&self, Location { line, calls }: Location) -> Vec<Site> {
+        let outward = |line: Line| {
+            let lines =
+                std::iter::successors(Some(line), |&line| Some(self.callers[line as usize]));
+            lines.map_while(|line| self.site(line))
+        };
+        let mut sites = Vec::from_iter(outward(line).chain(calls.into_iter().flat_map(outward)));
+        sites.dedup();
+        sites.into_iter().skip(1).collect()
     }
 
     /// The index of the kernel with this mangled name.
@@ -148,6 +168,8 @@ pub struct LocalArray {
     pub array: Arc<Array>,
     /// Its position in the thread's part of the frame, in bytes.
     pub start: u32,
+    /// What its address is beyond a round number.
+    pub phase: u32,
 }
 
 /// A kernel or a device function.

@@ -24,6 +24,7 @@ pub enum Op {
     /// Checks a read for races, and does nothing else. Inputs: the address, and a predicate that
     /// must have the given value.
     Observe(Access, bool),
+    Check(Check),
     /// Inputs: the address, then the words.
     Store(Access),
     /// Inputs: the address and two values.
@@ -95,6 +96,8 @@ pub enum Special {
     DynamicSharedBytes,
     Clock,
     ActiveMask,
+    /// The same, in code that takes for granted which lanes it names.
+    AssumedMask,
     /// The address that `grid.sync()` works at, shifted right by this many bits.
     Workspace(u32),
     /// A function of the lane's number.
@@ -115,7 +118,27 @@ pub enum Strength {
     Volatile,
     /// A volatile load whose value may decide a branch, as a flag's does.
     Poll,
+    /// Such a load in a loop that goes on until the value is right.
+    Wait,
     Atomic(Scope),
+}
+
+/// How a load from global memory uses its multiprocessor's cache, which other ones do not keep fresh.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cache {
+    Usual,
+    /// As by `__ldg`. It need not see any store of the same launch.
+    ReadOnly,
+    Bypassed,
+}
+
+/// Something that an access relies on, beyond being aligned and inside its array.
+#[derive(Clone, Copy)]
+pub enum Check {
+    /// An index stays in its row. Inputs: the row's address, and the index times `step`.
+    Subscript { row_bytes: u32, step: u32 },
+    /// A `wmma` tile is aligned. Inputs: its address, and its stride in elements of this access.
+    Tile(Access),
 }
 
 /// How an instruction touches memory.
@@ -128,6 +151,9 @@ pub struct Access {
     /// Whether the address has no high word, and so wraps round at 32 bits.
     pub is_short: bool,
     pub strength: Strength,
+    pub cache: Cache,
+    /// Whether later loads are sure to see all that it has learnt of, with no fence.
+    pub acquires: bool,
     /// The lanes that give an address.
     pub lanes: Lanes,
     pub role: Role,

@@ -52,7 +52,9 @@ impl<'s, 'a> Builder<'_, 's, 'a> {
             Some(_) => None,
             None => {
                 let value = self.temporaries();
-                self.emit(Op::Special(special(name)?), [], value);
+                let special = special(name)?;
+                self.linker.program.uses_workspace |= matches!(special, Special::Workspace(_));
+                self.emit(Op::Special(special), [], value);
                 Some(value)
             }
         }
@@ -190,7 +192,17 @@ impl<'s, 'a> Builder<'_, 's, 'a> {
         let (start, bytes) = (variable_start + part.start, part.end - part.start);
         let array = *self.arrays.entry((start, bytes)).or_insert_with(|| {
             let array = self.linker.array(variable, part.start, bytes);
-            self.function.arrays.push(LocalArray { array, start });
+            // Where an array lies in an unoptimised frame is chance. The optimiser aligns it for its accesses.
+            let phase = if self.linker.program.is_unoptimised {
+                start % 4
+            } else {
+                start
+            };
+            self.function.arrays.push(LocalArray {
+                array,
+                start,
+                phase,
+            });
             self.function.arrays.len() - 1
         });
         let address = self.temporaries();

@@ -7,7 +7,7 @@ use crate::ptx::Space;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-fn reads(instruction: &Instruction) -> impl Iterator<Item = Register> {
+pub fn reads(instruction: &Instruction) -> impl Iterator<Item = Register> {
     let guard = instruction.guard.map(|(predicate, _)| predicate);
     instruction
         .inputs
@@ -53,7 +53,7 @@ pub fn find_polls(function: &mut Function) {
         .flat_map(reads)
         .chain(function.results.clone())
         .collect();
-    trace_back(&mut function.code, deciding, |load| {
+    trace_back(&mut function.code, deciding, |_, load| {
         if load.strength == Strength::Volatile {
             load.strength = Strength::Poll;
         }
@@ -72,18 +72,18 @@ pub fn find_guesses(function: &mut Function, swaps: &HashSet<usize>) {
         _ => None,
     };
     let guesses = function.code.iter().filter_map(guess).collect();
-    trace_back(&mut function.code, guesses, |load| {
+    trace_back(&mut function.code, guesses, |_, load| {
         load.strength = Strength::Atomic(Scope::Device);
         false
     });
 }
 
-/// Visits the loads that the values of `wanted` may come from. The visitor tells whether to go on
+/// Visits the loads that the values of `wanted` may come from, with their indices. The visitor tells whether to go on
 /// to where a load's address comes from.
-fn trace_back(
+pub fn trace_back(
     code: &mut [Instruction],
     mut wanted: Vec<Register>,
-    visit: impl Fn(&mut Access) -> bool,
+    mut visit: impl FnMut(usize, &mut Access) -> bool,
 ) {
     let mut writers = HashMap::<Register, Vec<usize>>::new();
     for (index, instruction) in code.iter().enumerate().filter(|_| !wanted.is_empty()) {
@@ -95,7 +95,7 @@ fn trace_back(
     while let Some(register) = wanted.pop() {
         for index in writers.remove(&register).unwrap_or_default() {
             let goes_on = match &mut code[index].op {
-                Op::Load(access) => visit(access),
+                Op::Load(access) => visit(index, access),
                 Op::Atomic(_) | Op::Arrive { .. } | Op::TestPhase(_) => false,
                 _ => true,
             };

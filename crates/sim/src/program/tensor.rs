@@ -5,7 +5,7 @@
 
 use super::access::weak;
 use super::builder::Builder;
-use super::{Access, Collective, Op, Register, ZERO};
+use super::{Access, Check, Collective, Op, Register, ZERO};
 use crate::lanes::{self, Lanes};
 use crate::ptx::{Class, Opcode, Operand, Type};
 
@@ -107,6 +107,12 @@ impl<'a> Builder<'_, '_, 'a> {
                 .unwrap_or(&Operand::Integer(if is_deep { depth as i64 } else { 16 })),
             Type::U32,
         )?;
+
+        self.emit(
+            Op::Check(Check::Tile(access)),
+            [base, stride].as_flattened(),
+            [],
+        );
 
         // No one can know which lane touches which element, so the warp acts as one.
         let everyone = self.linker.literal(Lanes::ALL.mask());

@@ -33,15 +33,29 @@ pub struct Declarations<'a> {
     pub in_memory: HashMap<(&'a str, u32), Declared>,
     /// By function and register.
     pub in_registers: HashMap<(String, String), Declared>,
+    /// The calls that were inlined, outermost first, by the label at which their code begins.
+    pub inlined: HashMap<&'a str, Vec<Inlined<'a>>>,
+}
+
+/// A call whose code stands in the caller's.
+#[derive(Clone, Copy, Debug)]
+pub struct Inlined<'a> {
+    /// The label at which its code ends.
+    pub end: &'a str,
+    /// The number of the caller's file, and its line.
+    pub position: (u32, u32),
 }
 
 const TAG_ARRAY: u64 = 0x01;
 const TAG_POINTERS: [u64; 3] = [0x0f, 0x10, 0x42];
+const TAG_INLINED: u64 = 0x1d;
 const TAG_SUBRANGE: u64 = 0x21;
 const TAG_FUNCTION: u64 = 0x2e;
 const LOCATION: u64 = 0x02;
 const NAME: u64 = 0x03;
 const BYTE_SIZE: u64 = 0x0b;
+const LOW_ADDRESS: u64 = 0x11;
+const HIGH_ADDRESS: u64 = 0x12;
 const UPPER_BOUND: u64 = 0x2f;
 const ABSTRACT_ORIGIN: u64 = 0x31;
 const COUNT: u64 = 0x37;
@@ -49,6 +63,8 @@ const FILE: u64 = 0x3a;
 const LINE: u64 = 0x3b;
 const SPECIFICATION: u64 = 0x47;
 const TYPE: u64 = 0x49;
+const CALL_FILE: u64 = 0x58;
+const CALL_LINE: u64 = 0x59;
 const LINKAGE_NAME: u64 = 0x2007;
 const OP_ADDRESS: u64 = 0x03;
 const OP_PLUS: u64 = 0x23;
@@ -99,7 +115,8 @@ impl<'d> Reader<'d, '_> {
             0x0b | 0x0c | 0x11 => return self.fixed(1).map(Value::Number),
             0x05 | 0x12 => return self.fixed(2).map(Value::Number),
             0x06 | 0x0e | 0x13 | 0x17 => return self.fixed(4).map(Value::Number),
-            0x01 | 0x07 | 0x10 | 0x14 => return self.fixed(8).map(Value::Number),
+            0x01 => return self.bytes(8).map(|_| Value::Address(self.at - 8)),
+            0x07 | 0x10 | 0x14 => return self.fixed(8).map(Value::Number),
             0x0d | 0x0f | 0x15 => return self.leb128().map(Value::Number),
             0x19 => return Some(Value::Number(1)),
             0x08 => {
@@ -133,6 +150,8 @@ impl<'d> Reader<'d, '_> {
 enum Value<'d> {
     Number(u64),
     Text(&'d [u8]),
+    /// Where in the section an address stands.
+    Address(usize),
     /// The start and end of a location expression.
     Block(usize, usize),
 }
@@ -226,6 +245,26 @@ impl<'d> Entries<'d> {
         Some(String::from_utf8_lossy(&text[..text.len().min(1024)]).into_owned())
     }
 
+    /// An inlined call, and the label at which its code begins.
+    fn inlined<'a>(&self, entry: usize, info: &Data<'a>) -> Option<(&'a str, Inlined<'a>)> {
+        (self.0[entry].tag == TAG_INLINED).then_some(())?;
+        let label = |name| match self.own(entry, name)? {
+            Value::Address(at) => info.symbols.get(&at).copied(),
+            _ => None,
+        };
+        let position = (
+            self.number(entry, CALL_FILE)?,
+            self.number(entry, CALL_LINE)?,
+        );
+        Some((
+            label(LOW_ADDRESS)?,
+            Inlined {
+                end: label(HIGH_ADDRESS)?,
+                position,
+            },
+        ))
+    }
+
     fn declared(&self, variable: usize) -> Option<Declared> {
         let position = (self.number(variable, FILE)?, self.number(variable, LINE)?);
         let mut declared = Declared {
@@ -292,6 +331,9 @@ pub fn declarations<'a>(source: &Source<'a>) -> Declarations<'a> {
         if entries.0[entry].tag == TAG_FUNCTION {
             function = entries.text(entry, LINKAGE_NAME).unwrap_or_default();
         }
+        if let Some((start, call)) = entries.inlined(entry, info) {
+            found.inlined.entry(start).or_default().push(call);
+        }
         let Some(location) = entries.own(entry, LOCATION) else {
             continue;
         };
@@ -318,7 +360,7 @@ pub fn declarations<'a>(source: &Source<'a>) -> Declarations<'a> {
                 at: at as usize,
             })
             .collect(),
-            Value::Text(_) => Vec::new(),
+            Value::Text(_) | Value::Address(_) => Vec::new(),
         };
         for register in homes {
             found

@@ -5,6 +5,7 @@ mod lexer;
 mod opcode;
 mod parser;
 pub mod shapes;
+pub mod subscripts;
 mod variables;
 
 pub use opcode::{Class, Opcode, Type};

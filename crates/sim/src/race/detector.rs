@@ -7,11 +7,11 @@ use super::observer::Observer;
 use super::order::{Arrivals, Order, Signal};
 use super::stamp::{Mode, Stamp, Timeline};
 use crate::budget::Work;
-use crate::fault::{Limit, Race};
+use crate::fault::{Hazard, Limit, Race};
 use crate::lanes::Lanes;
 use crate::listen::{Action, Event, Synchronisation};
 use crate::memory::{ArrayId, Home, PerArray, Seat};
-use crate::program::{Location, Role, Strength};
+use crate::program::{Cache, Location, Role, Strength};
 use crate::ptx::Space;
 use crate::thread::{BlockIndex, Party, Thread};
 use std::collections::{BTreeMap, HashMap};
@@ -144,6 +144,7 @@ impl Detector {
                 }
             }
             Synchronisation::Warp(warp, lanes) => order.synchronize(warp, lanes, timeline),
+            Synchronisation::Exchange(warp, lanes) => order.exchange(warp, lanes),
             Synchronisation::Fence(warp, lanes, scope) => order.fence(warp, lanes, scope, timeline),
             Synchronisation::CommitCopies(warp, lanes) => copies[warp.0].commit(lanes),
             Synchronisation::AwaitCopies(warp, lanes, groups) => {
@@ -222,7 +223,7 @@ impl Detector {
                 match strength {
                     Strength::Weak | Strength::Volatile => Mode::Read,
                     Strength::Poll => Mode::Poll,
-                    Strength::Atomic(_) => Mode::AtomicRead,
+                    Strength::Wait | Strength::Atomic(_) => Mode::AtomicRead,
                 }
             }
             Action::Write { .. } => match strength {
@@ -352,7 +353,7 @@ impl Detector {
             if readers.has(lane)
                 && let Some(signal) = signals.get(&offset)
             {
-                order.acquire(thread, signal);
+                order.read_signal(thread, signal, event.access.acquires);
             }
             if writers.has(lane)
                 && let Some(signal) = order.signal(thread)
@@ -400,6 +401,10 @@ impl Detector {
                 mode,
                 here.location.line,
             ),
+            cache: match (space, event.access.strength) {
+                (Space::Global, Strength::Weak) => event.access.cache,
+                _ => Cache::Bypassed,
+            },
         };
         let watched = watch(&mut self.arrays, array, event);
         let (history, request) = (&mut watched.history, event.request);
@@ -420,12 +425,24 @@ impl Detector {
             self.memory = self.memory + memory - std::mem::replace(&mut watched.memory, memory);
         }
         if let Err(conflict) = checked {
-            self.report(&{ *event }, space, mode, conflict);
+            let hazard = match by.cache {
+                _ if by.races(conflict.earlier, conflict.lane) => Hazard::Unordered,
+                Cache::ReadOnly => Hazard::ReadOnlyCache,
+                _ => Hazard::Unfenced,
+            };
+            self.report(&{ *event }, space, mode, conflict, hazard);
         }
     }
 
     #[cold]
-    fn report(&mut self, event: &Event, space: Space, mode: Mode, conflict: Conflict) {
+    fn report(
+        &mut self,
+        event: &Event,
+        space: Space,
+        mode: Mode,
+        conflict: Conflict,
+        hazard: Hazard,
+    ) {
         let Conflict {
             lane,
             offset,
@@ -436,6 +453,7 @@ impl Detector {
             index: earlier.thread(),
         };
         self.races.push(Race {
+            hazard,
             space,
             element: event.element_at(offset),
             later: (event.here.party(lane), mode),

@@ -285,7 +285,16 @@ impl History {
             if by.races(write, lane) && !history.follows_a_twin(cell, lane, by) {
                 return Err(write);
             }
-            pair_at(&history.atomics, cell).check(lane, by)
+            let atomics = pair_at(&history.atomics, cell);
+            atomics.check(lane, by)?;
+            // Whoever comes after a twin has the value that the write gave.
+            match [write, atomics.latest]
+                .into_iter()
+                .find(|&it| by.may_miss(it, lane))
+            {
+                Some(missed) if history.twins_of(cell).is_none() => Err(missed),
+                _ => Ok(()),
+            }
         })
     }
 

@@ -12,6 +12,10 @@
 //! its threads, up to what time it comes after each other thread. An array's [`history::History`]
 //! keeps the stamps that a later access could still race with. A check compares the two.
 //!
+//! A card has a cache for each multiprocessor, which other ones do not keep fresh. So two more
+//! things count as races although there is a chain: a plain load that follows a lock or a flag with
+//! no fence in between, and a load through the read-only cache of what the launch has stored.
+//!
 //! # What it can miss
 //!
 //! - Code that this input, or this order of atomics, does not reach.

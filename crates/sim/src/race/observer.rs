@@ -2,6 +2,7 @@
 
 use super::order::{Order, View};
 use super::stamp::{Mode, Stamp, Timeline};
+use crate::program::Cache;
 
 /// The warp that makes a request, looking back at earlier accesses.
 pub struct Observer<'a> {
@@ -10,6 +11,7 @@ pub struct Observer<'a> {
     pub timeline: &'a Timeline,
     /// The stamp of its lane 0.
     pub stamp: Stamp,
+    pub cache: Cache,
 }
 
 impl Observer<'_> {
@@ -36,6 +38,20 @@ impl Observer<'_> {
     #[inline(always)]
     pub fn races(&self, earlier: Stamp, lane: usize) -> bool {
         !self.follows(earlier, lane) && self.needs_order(earlier)
+    }
+
+    /// Whether the lane's load may get what memory held before `earlier`, although it comes after.
+    #[inline(always)]
+    pub fn may_miss(&self, earlier: Stamp, lane: usize) -> bool {
+        earlier != Stamp::NONE
+            && match self.cache {
+                Cache::ReadOnly => true,
+                Cache::Usual => {
+                    self.order
+                        .may_miss(earlier, self.stamp.of_lane(lane).thread(), self.timeline)
+                }
+                Cache::Bypassed => false,
+            }
     }
 
     /// Whether no lane's access can race with `earlier`.

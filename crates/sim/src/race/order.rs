@@ -80,6 +80,8 @@ struct Knowledge {
     /// The signal read last, and its series. It is kept apart because a spinning thread reads many
     /// of one series, each of which takes the place of the one before.
     latest: (u64, Clock),
+    /// If it has read a signal with no fence since, the part of all that which its cache cannot hide.
+    fresh: Option<Clock>,
     released: Signal,
 }
 
@@ -88,6 +90,12 @@ impl Knowledge {
     fn gathered(&mut self) -> &mut Clock {
         self.acquired.join(&std::mem::take(&mut self.latest).1);
         &mut self.acquired
+    }
+
+    /// Learns of something that no cache can hide.
+    fn learn(&mut self, news: &Clock) {
+        self.acquired.join(news);
+        self.fresh.iter_mut().for_each(|fresh| fresh.join(news));
     }
 }
 
@@ -189,7 +197,26 @@ impl Order {
             }
         }
         let knowledge = self.threads.get(thread.0);
-        knowledge.is_some_and(|knowledge| covers(knowledge, earlier, timeline))
+        knowledge.is_some_and(|knowledge| {
+            covers(
+                &[&knowledge.acquired, &knowledge.latest.1],
+                earlier,
+                timeline,
+            )
+        })
+    }
+
+    /// Whether `thread` may still find in its cache what was there before another block's `earlier`
+    /// store, since it has passed no fence after learning of that.
+    #[inline(always)]
+    pub fn may_miss(&self, earlier: Stamp, thread: ThreadIndex, timeline: &Timeline) -> bool {
+        let fresh = self
+            .threads
+            .get(thread.0)
+            .and_then(|knowledge| knowledge.fresh.as_ref());
+        fresh.is_some_and(|fresh| {
+            !self.view.owns(earlier, timeline) && !covers(&[fresh], earlier, timeline)
+        })
     }
 
     /// All threads pass a barrier.
@@ -223,6 +250,23 @@ impl Order {
         }
         if self.is_uneven {
             self.pool(lanes.into_iter().map(|lane| warp.thread(lane)));
+        }
+    }
+
+    /// Some lanes of a warp exchange values. That orders nothing by itself, but one of them may have
+    /// waited or signalled for all, as in the wide tiles of cooperative groups.
+    pub fn exchange(&mut self, warp: WarpIndex, lanes: Lanes) {
+        if !self.is_uneven {
+            return;
+        }
+        let threads = lanes.into_iter().map(|lane| warp.thread(lane));
+        let mut pooled = self.pooled(threads.clone());
+        let Signal { device, local, .. } = std::mem::take(&mut pooled.released);
+        pooled.learn(&device);
+        pooled.learn(&local);
+        for thread in threads {
+            let known = &mut self.threads[thread.0];
+            (known.acquired, known.fresh) = (pooled.acquired.clone(), pooled.fresh.clone());
         }
     }
 
@@ -274,7 +318,12 @@ impl Order {
         // Lanes mostly know the same, and can then share the result.
         let (mut before, mut after) = (Clock::default(), news.clone());
         for lane in lanes {
-            let known = self.knowledge(warp.thread(lane)).gathered();
+            let knowledge = self.knowledge(warp.thread(lane));
+            knowledge
+                .fresh
+                .iter_mut()
+                .for_each(|fresh| fresh.join(&news));
+            let known = knowledge.gathered();
             if !known.is(&before) {
                 (before, after) = (known.clone(), known.clone());
                 after.join(&news);
@@ -302,10 +351,13 @@ impl Order {
             previous = Some((acquired, past.clone()));
             self.add_known_lanes(thread, &mut past);
             past.raise(key(block, Member::Thread(thread)), now);
-            let released = &mut self.knowledge(thread).released;
+            let Knowledge {
+                released, fresh, ..
+            } = self.knowledge(thread);
             match scope {
                 Scope::Block => (released.block, released.local) = (block, past),
                 Scope::Device => {
+                    *fresh = None;
                     *released = Signal {
                         device: past,
                         ..Signal::default()
@@ -321,16 +373,24 @@ impl Order {
         (!released.device.is_empty() || !released.local.is_empty()).then_some(released)
     }
 
-    /// A thread reads an address that carries `signal`.
-    pub fn acquire(&mut self, thread: ThreadIndex, signal: &Signal) {
+    /// A thread reads an address that carries `signal`. Unless the read `acquires`, its plain
+    /// loads need a fence before they can rely on that.
+    pub fn read_signal(&mut self, thread: ThreadIndex, signal: &Signal, acquires: bool) {
         let is_local = signal.block == self.view.block;
         let knowledge = self.knowledge(thread);
+        match (&mut knowledge.fresh, acquires) {
+            (Some(fresh), true) => fresh.join(&signal.device),
+            (None, false) if !signal.device.is_empty() => {
+                knowledge.fresh = Some(knowledge.gathered().clone())
+            }
+            _ => {}
+        }
         if knowledge.latest.0 != signal.series {
             knowledge.gathered();
         }
         knowledge.latest = (signal.series, signal.device.clone());
         if is_local {
-            knowledge.acquired.join(&signal.local);
+            knowledge.learn(&signal.local);
         }
     }
 
@@ -390,19 +450,36 @@ impl Order {
     /// Threads that synchronise share what they know. They share their fences too, so that one
     /// of them may signal for all.
     fn pool(&mut self, threads: impl Iterator<Item = ThreadIndex> + Clone) {
+        let pooled = self.pooled(threads.clone());
+        threads.for_each(|thread| self.threads[thread.0] = pooled.clone());
+    }
+
+    /// What some threads know between them.
+    fn pooled(&mut self, threads: impl Iterator<Item = ThreadIndex> + Clone) -> Knowledge {
         let mut pooled = Knowledge::default();
         for thread in threads.clone() {
             pooled.acquired.join(self.threads[thread.0].gathered());
             pooled.released.join(&self.threads[thread.0].released);
         }
-        threads.for_each(|thread| self.threads[thread.0] = pooled.clone());
+        let each = threads.map(|thread| &self.threads[thread.0]);
+        if each.clone().any(|known| known.fresh.is_some()) {
+            let fresh = pooled.fresh.insert(Clock::default());
+            each.for_each(|known| fresh.join(known.fresh.as_ref().unwrap_or(&known.acquired)));
+        }
+        pooled
     }
 }
 
 #[inline(never)]
-fn covers(knowledge: &Knowledge, earlier: Stamp, timeline: &Timeline) -> bool {
+fn covers(clocks: &[&Clock], earlier: Stamp, timeline: &Timeline) -> bool {
     let (block, thread) = (timeline.block_at(earlier.time()), earlier.thread());
-    let known = |key| knowledge.acquired.get(key).max(knowledge.latest.1.get(key));
+    let known = |key| {
+        clocks
+            .iter()
+            .map(|clock| clock.get(key))
+            .max()
+            .unwrap_or_default()
+    };
     let members = [
         Member::Block,
         Member::Warp(thread.warp()),

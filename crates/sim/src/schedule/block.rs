@@ -50,6 +50,11 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
+    /// Whether its last turn ended because some lanes spin.
+    pub fn spins(&self) -> bool {
+        self.warps.iter().any(|warp| warp.has_path(State::Parked))
+    }
+
     /// Runs for one turn, and tells whether the block has ended.
     pub fn take_turn(&mut self, core: &mut Core<'a>) -> Flow<bool> {
         core.budget.set_clock(self.spent);

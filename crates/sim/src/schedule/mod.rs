@@ -9,7 +9,8 @@ mod block;
 mod turn;
 
 use crate::execute::{Core, FRAME_MEMORY};
-use crate::fault::Flow;
+use crate::fault::{Fault, Flow, Mistake};
+use crate::launch::Plan;
 use crate::thread::BlockIndex;
 use block::Block;
 use std::collections::VecDeque;
@@ -53,7 +54,10 @@ impl<'a, Waiting: Iterator<Item = BlockIndex>> Scheduler<'a, Waiting> {
         let Some(mut block) = self.running.pop_front() else {
             return Ok(false);
         };
-        if block.take_turn(core)? {
+        if block
+            .take_turn(core)
+            .map_err(|fault| self.explain(fault, core.plan))?
+        {
             self.ended += 1;
             core.budget.refund();
             self.spare.push(block);
@@ -61,5 +65,19 @@ impl<'a, Waiting: Iterator<Item = BlockIndex>> Scheduler<'a, Waiting> {
             self.running.push_back(block);
         }
         Ok(true)
+    }
+
+    /// Gives a timeout its likeliest reason, if the blocks that run all wait for those that cannot.
+    fn explain(&self, mut fault: Box<Fault>, plan: &Plan) -> Box<Fault> {
+        let (resident, blocks) = (plan.resident_blocks, plan.blocks());
+        let is_crowded =
+            self.ended == 0 && self.running.len() + 1 == resident && blocks > resident as u64;
+        if let Fault::Thread(_, mistake @ Mistake::Endless(_)) = &mut *fault
+            && is_crowded
+            && self.running.iter().all(Block::spins)
+        {
+            *mistake = Mistake::Crowded { resident, blocks };
+        }
+        fault
     }
 }

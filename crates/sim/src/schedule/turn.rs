@@ -4,7 +4,6 @@ use super::barriers::Barriers;
 use crate::execute::{Core, run_path};
 use crate::fault::{Fault, Flow, Mistake};
 use crate::lanes::Lanes;
-use crate::program::Location;
 use crate::warp::{Path, State, Warp};
 
 /// The instructions after which a warp lets others have a turn.
@@ -68,9 +67,6 @@ fn park_for_the_starved(warp: &mut Warp, have_run: Lanes) -> bool {
 
 #[cold]
 fn timeout(core: &Core, warp: &Warp, path: &Path) -> Box<Fault> {
-    let location = core
-        .budget
-        .endless_loop()
-        .map_or(warp.location(path), Location::at);
+    let location = core.budget.endless_loop().unwrap_or(warp.location(path));
     Mistake::Endless(core.budget.allowance()).by(warp.here(location).party(path.lanes.first()))
 }

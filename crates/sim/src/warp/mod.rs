@@ -64,6 +64,8 @@ pub struct Warp<'a> {
     /// The kernel's frame comes first.
     pub frames: Vec<Frame<'a>>,
     pub spare_frames: Vec<usize>,
+    /// Whether paths have merged since all lanes last waited for each other. A card need not merge them.
+    pub has_rejoined: bool,
     /// Fingerprints of recent reads of flags. A read that repeats one is spinning.
     pub polls: [u64; 8],
 }
@@ -108,6 +110,7 @@ impl<'a> Warp<'a> {
             Some(other) => {
                 other.lanes |= path.lanes;
                 other.looped &= path.looped;
+                self.has_rejoined |= path.state == State::Ready && !path.lanes.is_empty();
             }
             None if !path.lanes.is_empty() => self.paths.push(path),
             None => {}
@@ -168,6 +171,12 @@ impl<'a> Warp<'a> {
             });
             self.add(path.onward(path.lanes & lanes));
         }
+        self.note_meeting(lanes);
+    }
+
+    /// These lanes have waited for each other.
+    pub fn note_meeting(&mut self, lanes: Lanes) {
+        self.has_rejoined &= !(self.live - lanes).is_empty();
     }
 
     /// The barrier that all live lanes wait at.

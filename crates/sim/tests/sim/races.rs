@@ -14,7 +14,7 @@ fn threads_may_all_store_one_value() {
 
 #[test]
 fn a_lock_orders_its_holders_only_with_a_wide_enough_fence() {
-    let body = "TRY: atom.cas.b32 %r1, [%out+4], 0, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra TRY;
+    let body = "TRY: atom.cas.b32 %r1, [%out+4], 0, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra TRY; FENCE
         ld.u32 %r2, [%out]; add.s32 %r2, %r2, 1;
         st.u32 [%out], %r2; FENCE atom.exch.b32 %r1, [%out+4], 0;";
     assert_eq!(
@@ -26,6 +26,8 @@ fn a_lock_orders_its_holders_only_with_a_wide_enough_fence() {
         64
     );
     run(2, 64, &body.replace("FENCE", "membar.cta;")).fails(Kind::Race, 2, "of block 1");
+    let only_released = body.replacen("FENCE", "", 1).replace("FENCE", "membar.gl;");
+    run(2, 64, &only_released).fails(Kind::Race, 2, "no fence");
     assert_eq!(
         related_line(run(1, 64, &body.replace("FENCE", "")).fails(Kind::Race, 2, "`out[0]`")),
         3

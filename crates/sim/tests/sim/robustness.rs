@@ -102,6 +102,11 @@ fn huge_declarations_are_refused() {
         kind("", ".local .b8 huge[4000000000];"),
         Some(Kind::Unsupported)
     );
+    assert_eq!(kind(".const .b8 one[65536];", ""), None);
+    assert_eq!(
+        kind(".const .b8 one[65536]; .const .b8 two[1];", ""),
+        Some(Kind::Compile)
+    );
     assert_eq!(kind("", &"{".repeat(100_000)), Some(Kind::Compile));
     assert_eq!(kind("", ".reg .b64 %many<4000000000>;"), None);
     let hungry = Module::parse(&module(

@@ -160,3 +160,11 @@ fn fragments_are_multiplied_in_either_layout() {
         );
     }
 }
+
+#[test]
+fn a_barrier_cannot_span_more_blocks_than_the_card_holds() {
+    let body = "setp.ne.u32 %p1, %t, 0; @%p1 bra ON; red.add.u32 [%out], 1;
+        WAIT: ld.volatile.u32 %r1, [%out]; setp.lt.u32 %p1, %r1, %nctaid.x; @%p1 bra WAIT; ON: bar.sync 0;";
+    assert_eq!(run(8, 1024, body).passes()[0], 8);
+    run(9, 1024, body).fails(Kind::Timeout, 2, "only 8 of the 9");
+}
