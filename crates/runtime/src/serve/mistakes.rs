@@ -221,10 +221,7 @@ pub fn with_short_copy(finding: Finding, allocations: &Allocations) -> Finding {
         let (by, bytes) = it.filled.as_ref().filter(|(_, bytes)| *bytes < it.bytes)?;
         Some((
             by.site(),
-            format!(
-                "this fills only {bytes} of the {} bytes of `{}`",
-                it.bytes, it.name
-            ),
+            format!("fills only {bytes} of {} bytes", it.bytes),
         ))
     });
     match short
