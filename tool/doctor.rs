@@ -43,6 +43,8 @@ pub fn run() -> Result<ExitCode> {
     let found = Nvcc::present();
     tell("nvcc", nvcc(&found))?;
     tell("g++", host_compiler(found.ok().flatten()))?;
+    #[cfg(target_os = "linux")]
+    tell("confining", confinement())?;
     tell("driver", driver())?;
     for ordinal in 0..gpu_count().unwrap_or(0) {
         let health = device(DeviceId::Gpu(ordinal), &compiler).into();
@@ -118,6 +120,16 @@ fn host_compiler(nvcc: Option<Nvcc>) -> Health {
     match nvcc.map_or_else(Nvcc::pinned_host_compiler, |it| it.host_compiler()) {
         Ok(it) => Health::Fine(format!("{}, {}", it.version, it.program.display())),
         Err(cure) => Health::Absent(cure.to_string()),
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn confinement() -> Health {
+    match warpbook_runtime::Confinement::new() {
+        Ok(_) => Health::Fine("Landlock and seccomp, for grading students' programs".to_owned()),
+        Err(cause) => Health::Absent(format!(
+            "needed only to grade students' programs. {cause:#}"
+        )),
     }
 }
 

@@ -28,12 +28,19 @@ struct Job {
     seed: u64,
     /// The course folder, if one was named.
     course: Option<PathBuf>,
+    /// How programs are confined, if the class has any.
+    has_walls: Option<bool>,
     stage: String,
     source: Source,
 }
 
 /// Gives a mark to each of the class's works that has none.
-pub fn judge_all(class: &mut Class, compiler: &Compiler, jobs: Option<NonZeroUsize>) -> Result<()> {
+pub fn judge_all(
+    class: &mut Class,
+    compiler: &Compiler,
+    has_walls: Option<bool>,
+    jobs: Option<NonZeroUsize>,
+) -> Result<()> {
     let waiting: Vec<_> = class
         .works
         .iter_mut()
@@ -55,6 +62,7 @@ pub fn judge_all(class: &mut Class, compiler: &Compiler, jobs: Option<NonZeroUsi
                 compiler: compiler.clone(),
                 seed: class.seed,
                 course: library::course().map(|it| it.folder.clone()),
+                has_walls,
                 stage: class.scheme.items[work.item].exercise.name.clone(),
                 source: work.row.source.clone(),
             };
@@ -81,7 +89,10 @@ fn ask(mut command: Command, job: &impl Serialize) -> Result<Row> {
 
 /// The child's side: checks one job.
 pub fn serve() -> Result<()> {
-    Ok(Parent::serve(|job: Job, _| -> Result<()> {
+    Ok(Parent::serve(|job: Job, parent: Parent| -> Result<()> {
+        parent.never_outlive()?;
+        #[cfg(target_os = "linux")]
+        job.has_walls.map(super::confinement::impose).transpose()?;
         let settings = Settings {
             seed: job.seed,
             ..Settings::default()

@@ -1,5 +1,7 @@
 //! `warpbook grade`: marks students' folders by the built-in checks, with no GPU.
 
+#[cfg(target_os = "linux")]
+mod confinement;
 mod feedback;
 mod judge;
 mod marks;
@@ -43,12 +45,45 @@ pub struct Arguments {
     /// Use this machine's NVRTC, and not the pinned release; marks may then differ elsewhere
     #[arg(long)]
     installed_nvrtc: bool,
+    /// This machine holds nothing of value: run students' programs even if it cannot confine them
+    #[arg(long)]
+    disposable: bool,
     /// Print the marks as CSV
     #[arg(long)]
     csv: bool,
     /// Print the marks and the findings as JSON
     #[arg(long, conflicts_with = "csv")]
     json: bool,
+}
+
+/// If the class has handed in any program, confines programs and tells whether they get walls.
+fn confine(class: &Class, arguments: &Arguments) -> Result<Option<bool>> {
+    let is_program = |item: usize| class.scheme.items[item].exercise.chapter.is_program();
+    if !class
+        .works
+        .iter()
+        .any(|it| it.mark.is_none() && is_program(it.item))
+    {
+        return Ok(None);
+    }
+    #[cfg(target_os = "linux")]
+    {
+        let course = crate::library::course().map(|it| &it.folder);
+        let private = arguments
+            .folders
+            .iter()
+            .chain(course)
+            .chain([&arguments.feedback]);
+        let private = Vec::from_iter(private.map(PathBuf::as_path));
+        let has_walls = confinement::choose(&private, arguments.disposable)?;
+        confinement::impose(has_walls)?;
+        Ok(Some(has_walls))
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = (&arguments.folders, arguments.disposable);
+        anyhow::bail!("program chapters are graded on Linux only; leave them out with --stages")
+    }
 }
 
 /// Marks the class, writes the feedback, and prints the marks.
@@ -73,7 +108,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .with_context(|| format!("cannot write in {folder}; choose another --feedback"))?;
 
     let mut class = Class::read(scheme, submissions, arguments.seed, compiler.version());
-    judge::judge_all(&mut class, &compiler, arguments.jobs)?;
+    let has_walls = confine(&class, arguments)?;
+    judge::judge_all(&mut class, &compiler, has_walls, arguments.jobs)?;
     if let Some(gpu) = gpu {
         timing::add(&mut class, &gpu);
     }

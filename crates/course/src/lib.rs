@@ -62,6 +62,8 @@ pub use formula::Formula;
 pub use goals::with_goals;
 pub use parameters::Parameters;
 pub use problem::{Large, NoOptions, Problem, random_values};
+#[cfg(target_os = "linux")]
+pub use program::confine_programs;
 pub use program::{Files, ProgramChapter};
 pub use rate::Unit;
 pub use released::Goal;

@@ -11,12 +11,12 @@ use crate::support::run_in;
 
 const CHAPTER: &str = include_str!("../../../book/src/instructors/example/chapter.toml");
 const PROBLEM: &str = include_str!("../../../book/src/instructors/example/problem.cu");
-const NAIVE: &str = include_str!("../../../book/src/instructors/example/01_naive.cu");
+pub const NAIVE: &str = include_str!("../../../book/src/instructors/example/01_naive.cu");
 const TILED: &str = include_str!("../../../book/src/instructors/example/02_tiled.cu");
 const TOML: &str = "course/chapters/convolution/chapter.toml";
 
 /// A folder with the book's example in `course/`.
-fn convolution() -> Folder {
+pub(super) fn convolution() -> Folder {
     let folder = Folder::empty();
     folder.write(TOML, CHAPTER);
     folder.write("course/chapters/convolution/problem.cu", PROBLEM);

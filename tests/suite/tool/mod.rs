@@ -4,6 +4,8 @@
 mod course;
 mod grade;
 mod handout;
+#[cfg(target_os = "linux")]
+mod hostile;
 mod keeping;
 mod stored;
 mod student;

@@ -25,6 +25,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use self::format::{ChapterTable, Lines, ProblemTable};
 #[cfg(target_os = "linux")]
+pub use self::judge::confine_programs;
+#[cfg(target_os = "linux")]
 pub(crate) use self::judge::{check, measure};
 pub(crate) use self::problem::Problem;
 use crate::{Chapter, Role, Solution, Source, Stage, released, suggest, with_goals};

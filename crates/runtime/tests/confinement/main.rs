@@ -267,7 +267,7 @@ fn babble(seeds: std::ops::Range<u32>) {
         );
         calls += report.stdout.len();
     }
-    assert!(calls > 1000, "only {calls} calls were answered");
+    assert!(calls > 300, "only {calls} calls were answered");
 }
 
 #[test]

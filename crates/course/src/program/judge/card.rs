@@ -122,11 +122,9 @@ fn attempt(
 ) -> Result<Result<String, Finding>> {
     let folder = scratch()?;
     let mut exchange = Exchange::new(folder.path(), &answer.given)?;
-    let report = run(&harness::student_invocation(
-        &answer.case,
-        &exchange.path,
-        task,
-    ))?;
+    let mut invocation = harness::student_invocation(&answer.case, &exchange.path, task);
+    invocation.folder = Some(folder.path().to_owned());
+    let report = run(&invocation)?;
     ensure!(
         report.exit_code != Some(TROUBLE) || answer.case.values.is_hidden,
         "the GPU cannot run {}: {}. A smaller --size may help; `--device sim` needs no GPU",

@@ -7,14 +7,24 @@ mod findings;
 mod harness;
 mod simulator;
 
+use std::sync::OnceLock;
+
 use anyhow::{Context, Result};
 use tempfile::TempDir;
-use warpbook_runtime::{Recipe, SourceFile};
+use warpbook_runtime::{Confinement, Recipe, SourceFile};
 
 use self::harness::Place;
 pub(crate) use self::{card::measure, simulator::check};
 use super::Problem;
 use crate::Task;
+
+static CONFINEMENT: OnceLock<Confinement> = OnceLock::new();
+
+/// Confines each stage's program that this process builds from now on, in any session. It cannot be
+/// undone or changed. A chapter's own `problem.cu` stays free.
+pub fn confine_programs(confinement: Confinement) {
+    CONFINEMENT.get_or_init(|| confinement);
+}
 
 fn scratch() -> Result<TempDir> {
     tempfile::tempdir().context("cannot make a temporary folder")
@@ -39,5 +49,6 @@ fn recipe(problem: &Problem, task: &Task, place: Place) -> Recipe {
         .into_iter()
         .filter_map(|(name, value)| Some(format!("{name}={}", value?)));
     recipe.defines.extend(defines);
+    recipe.confinement = CONFINEMENT.get().cloned();
     recipe
 }
