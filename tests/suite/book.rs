@@ -11,7 +11,7 @@ use std::{
 use rayon::prelude::*;
 use regex::Regex;
 use walkdir::WalkDir;
-use warpbook::CHAPTERS;
+use warpbook::catalogue;
 
 use crate::support::{command, run_in};
 
@@ -93,7 +93,7 @@ fn lacks(lesson: &str, kernel: &str) -> Vec<&'static str> {
 #[test]
 fn every_stage_has_a_lesson_with_hints() {
     let (pages, mut faults) = (pages(), Vec::new());
-    for stage in CHAPTERS.iter().flat_map(|chapter| chapter.exercises()) {
+    for stage in catalogue().iter().flat_map(|chapter| chapter.exercises()) {
         let kernel = stage.solution().unwrap().path;
         let path = repository().join("book/src").join(kernel);
         let lacking = match pages.get(&path.with_extension("md")) {
@@ -168,7 +168,7 @@ fn try_commands(script: &str) -> Option<String> {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     };
-    for stage in CHAPTERS.iter().flat_map(|chapter| chapter.exercises()) {
+    for stage in catalogue().iter().flat_map(|chapter| chapter.exercises()) {
         let solution = stage.solution().unwrap();
         put(&Path::new("kernels").join(solution.path), &solution.stub());
     }

@@ -25,6 +25,8 @@ mod nbody_compare;
 #[cfg(target_os = "linux")]
 mod programs;
 mod reports;
+#[cfg(target_os = "linux")]
+mod runtime;
 mod sectors;
 mod simulation_advice;
 mod simulation_files;

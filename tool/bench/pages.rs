@@ -1,5 +1,7 @@
 //! The book's tables, in Markdown.
 
+use std::collections::HashSet;
+
 use warpbook::catalogue;
 use warpbook_course::{
     Row, Timing,
@@ -125,7 +127,8 @@ fn stages(record: &Record, rows: &[&Row]) -> String {
         .iter()
         .filter_map(|row| row.timing.as_ref()?.share_of.as_ref()?.split(", ").next())
         .collect();
-    yardsticks.dedup();
+    let mut named = HashSet::new();
+    yardsticks.retain(|it| named.insert(*it));
     let share =
         (!yardsticks.is_empty()).then(|| format!(" Share is of {}.", yardsticks.join(", or ")));
 
