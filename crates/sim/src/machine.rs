@@ -252,6 +252,7 @@ impl Machine {
             workspace: 0,
             terms: Terms {
                 survey,
+                block_turn: survey.block_turn,
                 ..self.terms(Budget::new(budget))
             },
         };
@@ -286,7 +287,7 @@ impl Machine {
     pub(crate) fn terms(&self, budget: Budget) -> Terms {
         Terms {
             budget,
-            block_turn: 1 << 19,
+            block_turn: Survey::default().block_turn,
             output: 64 << 10,
             race_memory: (2 * self.capacity).max(2 << 30),
             survey: Survey::default(),

@@ -22,6 +22,8 @@ const LEAST_GROWTH: f64 = 32.0;
 const LEAST_BUDGET: u64 = 12_000_000;
 const SAMPLE_BUDGET: u64 = 64_000_000;
 const MOST_BUDGET: u64 = 256_000_000;
+/// Blocks that end give their instructions back, so that a launch can use its budget so many times.
+const REUSE: u64 = 4;
 /// Above this imbalance, a kernel's first and last blocks say nothing of each other's work.
 const EVEN: f64 = 1.5;
 
@@ -96,10 +98,17 @@ pub(super) fn findings(
         Large::Sampled(_) | Large::Crowded(_) => return Ok(Vec::new()),
     };
     let ample = habits.ample_for(case).saturating_add(LEAST_BUDGET);
+    let is_affordable = ample <= MOST_BUDGET;
     exam.budget = match large {
         Large::Sampled(_) => SAMPLE_BUDGET,
-        _ if ample <= MOST_BUDGET => ample,
-        _ => LEAST_BUDGET,
+        _ if !is_affordable => LEAST_BUDGET,
+        Large::Whole(_) => ample,
+        Large::Crowded(_) => {
+            // With long turns, blocks that wait for nobody end one by one. So a right kernel gets
+            // its ample share, and one that hangs is found after a quarter of it.
+            exam.survey.block_turn = ample;
+            ample / REUSE
+        }
     };
     let attempt = trial.examine(case, exam)?;
 
@@ -113,7 +122,7 @@ pub(super) fn findings(
         }
         // The more threads wait for one lock, the longer each of them takes.
         (Large::Whole(_), Kind::Timeout) if habits.waits => false,
-        (_, Kind::Timeout) => habits.is_even && ample <= exam.budget,
+        (_, Kind::Timeout) => habits.is_even && is_affordable,
         _ => true,
     };
     let mut findings = attempt.findings.clone();

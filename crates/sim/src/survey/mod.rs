@@ -40,6 +40,8 @@ pub struct Survey {
     /// If set, blocks from all over the grid run until they have taken this many instructions, and
     /// the rest are left out. The last block always runs.
     pub sample: Option<u64>,
+    /// The instructions after which a block lets others have a turn, even if it does not spin.
+    pub block_turn: u64,
     /// The size of the card.
     pub multiprocessors: u32,
 }
@@ -52,6 +54,7 @@ impl Default for Survey {
             prefetch: false,
             overflows: false,
             sample: None,
+            block_turn: 1 << 19,
             multiprocessors: MULTIPROCESSORS,
         }
     }
