@@ -14,11 +14,11 @@ const SOLUTION_FOLD: &str = "<details class=\"solution\">";
 /// Adds the book and the host code that it includes to `files`, which holds the kernels already.
 pub fn add(files: &mut Files, sources: &Files, settings: &WorkbookSettings) {
     let text_of = |path: &str| Some(Source::decode(path, sources.get(path)?).text);
-    // A command's output may list a solution.
+    // A command's output may list a solution, and a course may be a copy of the example.
     let is_withheld = |path: &str| {
-        !settings.solutions
-            && path.starts_with("book/src/output/")
-            && text_of(path).is_some_and(|text| text.contains("BEGIN SOLUTION"))
+        let lists_one = path.starts_with("book/src/output/")
+            && text_of(path).is_some_and(|text| text.contains("BEGIN SOLUTION"));
+        !settings.solutions && (lists_one || path.starts_with("book/src/instructors/example/"))
     };
     let is_wanted =
         |path: &str| (path.strip_prefix(PAGES)).is_none_or(|it| is_handed_out(it, settings));

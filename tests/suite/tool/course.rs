@@ -42,11 +42,7 @@ fn everything_in(folder: &Folder, path: &str) -> String {
     let files = files.filter(|it| it.file_type().is_file());
     let text = |it: walkdir::DirEntry| {
         let name = it.path().display().to_string();
-        // The book's own page on this example has it whole.
-        let bytes = fs::read(&name)
-            .ok()
-            .filter(|_| !name.contains("/instructors/"));
-        name + &String::from_utf8_lossy(&bytes.unwrap_or_default())
+        name + &String::from_utf8_lossy(&fs::read(it.path()).unwrap())
     };
     files.map(text).collect()
 }

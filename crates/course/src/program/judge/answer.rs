@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 use warpbook_device::Properties;
-use warpbook_runtime::{Array, Program, Recipe, SourceFile};
+use warpbook_runtime::{Array, Confinement, Program, Recipe, SourceFile};
 
 use super::{
     exchange::Exchange,
@@ -40,6 +40,7 @@ pub(super) struct Answer {
 pub(super) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
     let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     let (mut answers, mut built) = (Vec::new(), None);
+    let is_small = cases.iter().all(|it| it.bytes() <= MOST_KEPT);
     for case in cases {
         let known = kept()
             .iter()
@@ -54,7 +55,7 @@ pub(super) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
         }
         let reference = match &mut built {
             Some(reference) => reference,
-            none => none.insert(Reference::build(&case.problem)?),
+            none => none.insert(Reference::build(&case.problem, is_small)?),
         };
         let answer = Arc::new(reference.answer(case, seed)?);
         kept().push(answer.clone());
@@ -84,11 +85,13 @@ struct Reference {
 }
 
 impl Reference {
-    fn build(problem: &Problem) -> Result<Self> {
+    /// Only small cases get a limit on time. At a card's size, a right answer may take minutes.
+    fn build(problem: &Problem, is_small: bool) -> Result<Self> {
         let (folder, mut recipe, source) = (scratch()?, Recipe::default(), &problem.answer);
         recipe
             .files
             .push(SourceFile::apart(&source.file, "cpp", &source.text));
+        recipe.confinement = is_small.then(Confinement::caps_only);
         harness::add(&mut recipe, problem, &problem.function, Place::Cpu);
         match Program::build_for_the_host(&recipe, folder.path())? {
             Ok(program) => Ok(Self {
@@ -147,6 +150,13 @@ impl Reference {
         let exchange = Exchange::new(folder.path(), arrays)?;
         let invocation = harness::invocation(case, &exchange.path, task, Some(seed as u32));
         let report = self.program.run_on(&Properties::simulator(), &invocation)?;
+        if let Some(breach) = report.findings.first() {
+            bail!(
+                "{} gives no answer: {}",
+                case.problem.answer.file,
+                breach.message
+            );
+        }
         let on = match case.values.is_hidden {
             true => "a hidden case".to_owned(),
             false => format!("{}. {}", case.describe(), report.stderr.trim()),

@@ -71,6 +71,7 @@ impl Blame<'_> {
             BadCopy | HostPointer | DevicePointer | UseAfterFree | DoubleFree | BadFree => {
                 Kind::OutOfBounds
             }
+            Limit => Kind::Timeout,
             RefusedLaunch => Kind::Signature,
             _ => Kind::Assert,
         };

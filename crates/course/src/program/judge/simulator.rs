@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc, thread};
 
 use anyhow::{Context, Result, anyhow};
 use warpbook_device::{Properties, Shape};
-use warpbook_runtime::{Exam, Launch, Program, Report};
+use warpbook_runtime::{Confinement, Exam, Launch, Program, Report};
 
 use super::{
     answer::{Answer, answers},
@@ -52,7 +52,9 @@ pub(crate) fn check(
             source: &task.source,
         },
     );
-    let recipe = recipe(problem, task, Place::Simulator);
+    let mut recipe = recipe(problem, task, Place::Simulator);
+    // Host code can loop for ever too.
+    (recipe.confinement).get_or_insert_with(Confinement::caps_only);
     let (built, answers) = thread::scope(|scope| -> Result<_> {
         let answers = thread::Builder::new().spawn_scoped(scope, || answers(&cases, settings.seed));
         let answers = answers.context("cannot start a thread")?;
@@ -112,7 +114,7 @@ impl Series<'_> {
                     evidence.printed.0 = printed(index, typical, case, &attempt.report);
                 }
                 if index == typical && !has_failed {
-                    self.judge_technique(case, &attempt, evidence)?;
+                    self.judge_technique(case, &attempt, evidence);
                 }
                 evidence.notes = attempt.report.notes;
                 evidence.counted = Some((
@@ -184,12 +186,7 @@ impl Series<'_> {
         Some(finding)
     }
 
-    fn judge_technique(
-        &self,
-        case: &Case,
-        attempt: &Attempt,
-        evidence: &mut Evidence,
-    ) -> Result<()> {
+    fn judge_technique(&self, case: &Case, attempt: &Attempt, evidence: &mut Evidence) {
         let mut miss = |message: String, kind: Kind, cure: &str| {
             let finding = self.blame.general(kind, message, cure);
             evidence.findings.add(Finding {
@@ -200,19 +197,23 @@ impl Series<'_> {
         if attempt.report.launches.is_empty() {
             let message = "the answer is right, but no kernel was launched".to_owned();
             miss(message, Kind::WrongResult, "do the work in a kernel");
-            return Ok(());
+            return;
         }
         // The bounds are set for the stage's own parameters.
         if self.task.parameters != self.task.stage.defaults {
-            return Ok(());
+            return;
         }
         let Exam {
             profile, efforts, ..
         } = &attempt.exam;
         for technique in &self.task.stage.techniques {
-            let attainment =
+            // Watch mode lends a stage the goals of the next, whose problem may have other dimensions.
+            let Ok(attainment) =
                 case.problem
-                    .judge(technique, profile, efforts, &attempt.report.usage)?;
+                    .judge(technique, profile, efforts, &attempt.report.usage)
+            else {
+                continue;
+            };
             if !attainment.met {
                 miss(
                     format!("the answer is right, but with {attainment}"),
@@ -222,7 +223,6 @@ impl Series<'_> {
             }
             evidence.goals.push(attainment);
         }
-        Ok(())
     }
 }
 
