@@ -7,7 +7,7 @@ use clap::{Args, Command, FromArgMatches};
 use serde::Serialize;
 use warpbook_device::{Compiler, child, compiler};
 
-use crate::{Arguments, Chapter, Session, Workbook, present, program::options, worker};
+use crate::{Arguments, Chapter, Session, Workbook, present, program_chapter::options, worker};
 
 /// The whole program, for a chapter whose own options are `Options`.
 pub fn main<Options: Args + Serialize>(chapter: &Chapter) -> ExitCode {

@@ -172,11 +172,11 @@ mod tests {
         assert_eq!(
             lines[..5],
             [
-                "      expected c      got c",
-                " 98:          98         98",
-                " 99:          99         99",
-                "100:         100    0.12346*",
-                "101:         101      unset*",
+                "      expected c     got c",
+                " 98:          98        98",
+                " 99:          99        99",
+                "100:         100   0.12346*",
+                "101:         101     unset*",
             ]
         );
         assert_eq!(lines.len(), MOST_ROWS + 2);

@@ -32,6 +32,9 @@ mod parameters;
 pub mod present;
 mod problem;
 mod program;
+mod program_chapter;
+#[cfg(target_os = "linux")]
+mod program_judge;
 mod rate;
 mod released;
 mod report;
@@ -62,9 +65,10 @@ pub use formula::Formula;
 pub use goals::with_goals;
 pub use parameters::Parameters;
 pub use problem::{Large, NoOptions, Problem, random_values};
+pub use program::Files;
+pub use program_chapter::ProgramChapter;
 #[cfg(target_os = "linux")]
-pub use program::confine_programs;
-pub use program::{Files, ProgramChapter};
+pub use program_judge::confine_programs;
 pub use rate::Unit;
 pub use released::Goal;
 pub use report::{Report, Row, Verdict};

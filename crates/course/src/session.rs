@@ -157,7 +157,8 @@ impl Session {
             let case = measured_case(&task.stage, settings, device)?;
             #[cfg(target_os = "linux")]
             if let Some(problem) = &task.stage.program {
-                let measure = || crate::program::measure(problem, task, settings, &*case, device);
+                let measure =
+                    || crate::measure::program::measure(problem, task, settings, &*case, device);
                 measured[at] = (!device.is_simulator()).then(measure).transpose()?;
                 continue;
             }

@@ -38,7 +38,12 @@ fn the_report_has_the_programs_status_output_and_launches() {
         "schema": 1, "device": "simulator", "verdict": "fail", "exit_code": 7, "stdout": "",
         "stderr": "no\n", "findings": [], "launches": [], "notes": [],
     });
-    assert_eq!((failed.status, json_of(&failed)), (1, expected));
+    let mut report = json_of(&failed);
+    let usage = report.as_object_mut().unwrap().remove("usage").unwrap();
+    assert_eq!(
+        (failed.status, report, &usage["copies"]),
+        (1, expected, &json!(0.0))
+    );
 
     let report = json_of(&run(repository(), &format!("{PROGRAM} --json -- forget")));
     let launch = &report["launches"][0];

@@ -55,7 +55,8 @@ fn an_assignment_is_handed_out_stage_by_stage_solved_and_graded() {
     folder.succeeds("init ann --from course --chapters convolution/naive");
     let student = |line: &str| run_in(&folder.path("ann"), &format!("warpbook {line}"));
 
-    assert!(!everything_in(&folder, "ann").contains("convolution/02_tiled"));
+    assert!(!folder.path("ann/kernels/convolution/02_tiled.cu").exists());
+    assert!(!everything_in(&folder, "ann").contains("Lesson 02_tiled"));
     assert_has(
         &folder.read("ann/book/src/SUMMARY.md"),
         "- [When to hand in](deadlines.md)",

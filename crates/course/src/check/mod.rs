@@ -2,6 +2,8 @@
 
 mod large;
 pub(crate) mod printing;
+#[cfg(target_os = "linux")]
+pub(crate) mod program;
 mod trial;
 
 use anyhow::Result;
@@ -99,7 +101,7 @@ pub(crate) fn check(
             let measured = measured.transpose()?;
             #[cfg(target_os = "linux")]
             if let Some(problem) = &stage.program {
-                let evidence = crate::program::check(problem, task, settings, measured.as_deref())?;
+                let evidence = program::check(problem, task, settings, measured.as_deref())?;
                 return Ok(Checked::Tried(Box::new(evidence)));
             }
             let mut series = Series {

@@ -19,7 +19,7 @@ const MOST_SIMULATED_MIB: usize = 64;
 
 /// A problem with a value for each dimension.
 #[derive(Clone)]
-pub(super) struct Case {
+pub(crate) struct Case {
     pub problem: Arc<Problem>,
     pub values: Values,
 }

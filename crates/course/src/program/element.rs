@@ -10,7 +10,7 @@ use crate::{Mismatch, compare::Array, random_values};
 
 /// A type of number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Element {
+pub(crate) enum Element {
     I8,
     U8,
     I16,

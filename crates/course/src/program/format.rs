@@ -11,7 +11,7 @@ use crate::Formula;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ChapterTable {
+pub(crate) struct ChapterTable {
     pub about: String,
     pub after: Option<String>,
     pub problem: Vec<Spanned<ProblemTable>>,
@@ -22,7 +22,7 @@ pub(super) struct ChapterTable {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ProblemTable {
+pub(crate) struct ProblemTable {
     pub stages: Option<Vec<Spanned<String>>>,
     pub function: Option<Spanned<Function>>,
     pub prints: Option<Spanned<Function>>,
@@ -47,7 +47,7 @@ pub(super) struct ProblemTable {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ArrayTable {
+pub(crate) struct ArrayTable {
     pub length: Amount,
     pub values: Option<[Amount; 2]>,
     pub memory: Option<Memory>,
@@ -59,7 +59,7 @@ pub(super) struct ArrayTable {
 /// Where an array lies. The generated `main` has the same names.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Memory {
+pub(crate) enum Memory {
     #[default]
     Device,
     Host,
@@ -70,7 +70,7 @@ pub(super) enum Memory {
 /// A number, or a formula on the dimensions.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) enum Amount {
+pub(crate) enum Amount {
     Number(f64),
     Formula(Formula),
 }
@@ -93,7 +93,7 @@ impl TryFrom<Value> for Amount {
 
 /// The text of the file, for errors that name a line of it.
 #[derive(Clone, Copy)]
-pub(super) struct Lines<'a>(pub &'a str);
+pub(crate) struct Lines<'a>(pub &'a str);
 
 impl Lines<'_> {
     /// Does `work` on an entry, and adds the entry's line to an error.

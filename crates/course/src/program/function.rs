@@ -10,13 +10,13 @@ use crate::suggest;
 
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Function {
+pub(crate) struct Function {
     pub name: String,
     pub parameters: Vec<Parameter>,
 }
 
 #[derive(Clone)]
-pub(super) struct Parameter {
+pub(crate) struct Parameter {
     pub name: String,
     /// The type of the number or of the elements, as it was written.
     pub spelling: String,
@@ -24,14 +24,14 @@ pub(super) struct Parameter {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sort {
+pub(crate) enum Sort {
     Number(Element),
     Word,
     Input(Element),
     Output(Element),
 }
 
-pub(super) fn is_name(text: &str) -> bool {
+pub(crate) fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -19,24 +19,24 @@ const MOST_ARRAYS: usize = 32;
 
 pub(crate) struct Problem {
     /// The same for no two problems.
-    pub(super) family: &'static str,
+    pub(crate) family: &'static str,
     /// The text of `problem.cu`.
-    pub(super) answer: Source,
-    pub(super) function: Function,
+    pub(crate) answer: Source,
+    pub(crate) function: Function,
     /// Whether the student writes `main`, which must print what `function` prints.
-    pub(super) is_whole_program: bool,
-    pub(super) make: Option<Function>,
+    pub(crate) is_whole_program: bool,
+    pub(crate) make: Option<Function>,
     /// In the order of the function's parameters.
-    pub(super) arrays: Vec<Array>,
-    pub(super) simulator: Values,
-    pub(super) gpu: Values,
-    pub(super) size: Vec<String>,
-    pub(super) cases: Vec<Values>,
-    pub(super) work: Option<(Amount, Unit)>,
-    pub(super) links: Vec<String>,
+    pub(crate) arrays: Vec<Array>,
+    pub(crate) simulator: Values,
+    pub(crate) gpu: Values,
+    pub(crate) size: Vec<String>,
+    pub(crate) cases: Vec<Values>,
+    pub(crate) work: Option<(Amount, Unit)>,
+    pub(crate) links: Vec<String>,
 }
 
-pub(super) struct Array {
+pub(crate) struct Array {
     pub name: String,
     /// The elements' type in C++.
     pub spelling: String,
@@ -48,7 +48,7 @@ pub(super) struct Array {
 
 impl Problem {
     /// Checks a table of the chapter in `folder`. An error names its line.
-    pub(super) fn new(
+    pub(crate) fn new(
         entry: &Spanned<ProblemTable>,
         lines: Lines,
         folder: &str,
@@ -109,7 +109,7 @@ impl Problem {
         Ok(problem)
     }
 
-    pub(super) fn array(&self, name: &str) -> Option<(usize, &Array)> {
+    pub(crate) fn array(&self, name: &str) -> Option<(usize, &Array)> {
         self.arrays
             .iter()
             .enumerate()
@@ -173,7 +173,7 @@ impl Problem {
     }
 
     /// Refuses values that give no arrays, or that the functions cannot take.
-    pub(super) fn admit(&self, values: &Values) -> Result<()> {
+    pub(crate) fn admit(&self, values: &Values) -> Result<()> {
         let functions = [&self.function].into_iter().chain(&self.make);
         for parameter in functions.flat_map(|it| &it.parameters) {
             let name = &parameter.name;
@@ -195,7 +195,7 @@ impl Problem {
     }
 
     /// Each dimension, with the words that it may be. A number has none.
-    pub(super) fn options(&self) -> BTreeMap<&str, BTreeSet<&str>> {
+    pub(crate) fn options(&self) -> BTreeMap<&str, BTreeSet<&str>> {
         let mut options: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         let cases = [&self.simulator, &self.gpu].into_iter().chain(&self.cases);
         for (name, value) in cases.flat_map(|it| &it.dimensions) {

@@ -3,17 +3,22 @@
 use std::{collections::BTreeMap, fmt};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::{Args, Command};
 use npyz::{NpyHeader, Order};
 
 use super::{format::Amount, function::is_name, problem::Array};
-use crate::{Arguments, suggest};
+use crate::suggest;
+
+/// The names that no dimension can have: each becomes an option, and a key of a case.
+pub(crate) const TAKEN: [&str; 17] = [
+    "stage", "exercise", "solution", "kernel", "device", "size", "threads", "unroll", "seed",
+    "explain", "once", "json", "csv", "hidden", "help", "version", "from",
+];
 
 /// No card holds an array of more elements.
 const LONGEST: f64 = (1u64 << 40) as f64;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Number(f64),
     Word(String),
 }
@@ -41,7 +46,7 @@ impl fmt::Display for Value {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Values {
+pub(crate) struct Values {
     /// In the order of `simulator`.
     pub dimensions: Vec<(String, Value)>,
     /// The name and the contents of each `.npy` file, by its array's place.
@@ -50,7 +55,7 @@ pub(super) struct Values {
 }
 
 /// An array's formulas, worked out.
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub length: usize,
     pub bytes: usize,
     pub range: [f64; 2],
@@ -60,16 +65,13 @@ pub(super) struct Layout {
 
 impl Values {
     pub fn new(table: &toml::Table) -> Result<Self> {
-        let common = Arguments::augment_args(Command::new(""));
-        let options = common.get_arguments().filter_map(|it| it.get_long());
-        let taken = Vec::from_iter(options.chain(["hidden", "help", "version", "from"]));
         let dimensions = table.iter().map(|(name, value)| {
             ensure!(
                 is_name(name),
                 "name `{name}` with letters, digits and _ alone"
             );
             ensure!(
-                !taken.contains(&name.as_str()),
+                !TAKEN.contains(&name.as_str()),
                 "`{name}` means something else in every chapter; rename the dimension"
             );
             Ok((name.clone(), Value::new(name, value)?))

@@ -1,5 +1,8 @@
 //! Timing a stage on real hardware: check, time, and check again.
 
+#[cfg(target_os = "linux")]
+pub(crate) mod program;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use warpbook_device::{Compiler, DeviceId};

@@ -7,7 +7,7 @@ use warpbook_runtime::{Invocation, Recipe, SourceFile};
 use crate::program::{Problem, case::Case, element::Element, function::Function, problem::Array};
 
 /// The status with which `main` reports trouble that is the machine's.
-pub(super) const TROUBLE: i32 = 75;
+pub(crate) const TROUBLE: i32 = 75;
 /// The arguments before the arrays' bytes: the program's name, the file and the task.
 const LEADING: usize = 3;
 
@@ -22,19 +22,19 @@ const WATCHED: [&str; 5] = [
 
 /// Where the function does its work.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Cpu,
     Simulator,
     Card,
 }
 
 /// Adds a `main` that calls `function`. On the CPU, the task `make` calls the maker in its place.
-pub(super) fn add(recipe: &mut Recipe, problem: &Problem, function: &Function, place: Place) {
-    let mut text = include_str!("../../../harness/common.h").to_owned();
+pub(crate) fn add(recipe: &mut Recipe, problem: &Problem, function: &Function, place: Place) {
+    let mut text = include_str!("../../harness/common.h").to_owned();
     text += match place {
-        Place::Cpu => include_str!("../../../harness/answer.h"),
-        Place::Simulator => include_str!("../../../harness/simulator.h"),
-        Place::Card => include_str!("../../../harness/card.h"),
+        Place::Cpu => include_str!("../../harness/answer.h"),
+        Place::Simulator => include_str!("../../harness/simulator.h"),
+        Place::Card => include_str!("../../harness/card.h"),
     };
     for (element, header) in [
         (Element::F16, "cuda_fp16.h"),
@@ -117,7 +117,7 @@ fn call(problem: &Problem, function: &Function) -> String {
 }
 
 /// How to call a generated `main`. Only a maker needs the seed.
-pub(super) fn invocation(case: &Case, file: &Path, task: &str, seed: Option<u32>) -> Invocation {
+pub(crate) fn invocation(case: &Case, file: &Path, task: &str, seed: Option<u32>) -> Invocation {
     let bytes = case.layouts().into_iter().map(|it| it.bytes.to_string());
     let values = case.values.dimensions.iter().map(|(_, it)| it.to_string());
     let numbers = bytes.chain(values).chain(seed.map(|it| it.to_string()));
@@ -129,7 +129,7 @@ pub(super) fn invocation(case: &Case, file: &Path, task: &str, seed: Option<u32>
 }
 
 /// How to call the student's program, whether it has a `main` of its own or a generated one.
-pub(super) fn student_invocation(case: &Case, file: &Path, task: &str) -> Invocation {
+pub(crate) fn student_invocation(case: &Case, file: &Path, task: &str) -> Invocation {
     if !case.problem.is_whole_program {
         return invocation(case, file, task, None);
     }

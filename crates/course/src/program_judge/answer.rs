@@ -26,7 +26,7 @@ const PRINTED_TOLERANCE: f64 = 1e-4;
 
 static KEPT: Mutex<Vec<Arc<Answer>>> = Mutex::new(Vec::new());
 
-pub(super) struct Answer {
+pub(crate) struct Answer {
     pub case: Case,
     seed: u64,
     /// The arrays as the function gets them.
@@ -37,7 +37,7 @@ pub(super) struct Answer {
 }
 
 /// The answers to these cases of one problem.
-pub(super) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
+pub(crate) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
     let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     let (mut answers, mut built) = (Vec::new(), None);
     let is_small = cases.iter().all(|it| it.bytes() <= MOST_KEPT);
@@ -66,7 +66,7 @@ pub(super) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
 
 impl Problem {
     /// Whether an array starts with values in every case.
-    pub(super) fn has_values(&self, array: &problem::Array) -> bool {
+    pub(crate) fn has_values(&self, array: &problem::Array) -> bool {
         !array.is_output || array.table.values.is_some() || self.is_made(array)
     }
 

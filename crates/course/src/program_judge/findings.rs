@@ -6,7 +6,7 @@ use super::answer::Answer;
 use crate::{Finding, Kind, Related, Source, program::Problem};
 
 /// The file that is being judged.
-pub(super) struct Blame<'a> {
+pub(crate) struct Blame<'a> {
     pub problem: &'a Problem,
     pub source: &'a Source,
 }
@@ -142,7 +142,7 @@ impl Blame<'_> {
 }
 
 /// The error for a `problem.cu` that does not build.
-pub(super) fn in_problem_file(findings: &[runtime::Finding], source: &Source) -> String {
+pub(crate) fn in_problem_file(findings: &[runtime::Finding], source: &Source) -> String {
     let lines = findings.iter().map(|it| {
         match it.message.strip_suffix(" is used, but no file defines it") {
             Some(name) => format!(

@@ -1,4 +1,4 @@
-//! Judging a stage's file on the simulator: its cases, the counted one, and last the hidden ones.
+//! Judging a program chapter's stage on the simulator: its cases, the counted one, and last the hidden ones.
 
 use std::{path::Path, sync::Arc, thread};
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use warpbook_device::{Properties, Shape};
 use warpbook_runtime::{Confinement, Exam, Launch, Program, Report};
 
-use super::{
+use crate::program_judge::{
     answer::{Answer, answers},
     findings::Blame,
     harness::{self, Place},
@@ -235,7 +235,7 @@ fn printed(index: usize, typical: usize, case: &Case, report: &Report) -> String
     }
 }
 
-pub(super) fn account(case: &Case, launches: &[Launch]) -> Account {
+pub(crate) fn account(case: &Case, launches: &[Launch]) -> Account {
     let threads = |it: &&Launch| {
         it.grid
             .iter()

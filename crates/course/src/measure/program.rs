@@ -1,4 +1,4 @@
-//! Checking and timing a stage on a card, in the stage's own process.
+//! Checking and timing a program chapter's stage on a card, in the stage's own process.
 
 use std::sync::Arc;
 
@@ -6,16 +6,16 @@ use anyhow::{Result, bail, ensure};
 use warpbook_device::Properties;
 use warpbook_runtime::{Invocation, Program, Recipe, Report, SourceFile};
 
-use super::{
+use crate::program_judge::{
     answer::{Answer, answers},
     exchange::Exchange,
     findings::{Blame, in_problem_file},
     harness::{self, Place, TROUBLE},
     recipe, scratch,
-    simulator::account,
 };
 use crate::{
     Finding, Kind, Role, Settings, Task, Timing, Variant,
+    check::program::account,
     experiment::{self, Case as _},
     measure::Measured,
     program::{Problem, case::Case, function::Function},
@@ -175,10 +175,7 @@ fn bare_name(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        Source,
-        program::{Files, ProgramChapter},
-    };
+    use crate::{Source, program::Files, program_chapter::ProgramChapter};
 
     /// The card's `main` is an ordinary CUDA program, so the simulator can stand in for the card.
     #[test]

@@ -1,11 +1,10 @@
-//! Building and running a program chapter's stages, on the simulator and on a card.
+//! What checking and measuring a program chapter's stage share: its file is built with a generated
+//! `main`, and what it leaves is compared with what `problem.cu` does in a process of its own.
 
-mod answer;
-mod card;
-mod exchange;
-mod findings;
-mod harness;
-mod simulator;
+pub(crate) mod answer;
+pub(crate) mod exchange;
+pub(crate) mod findings;
+pub(crate) mod harness;
 
 use std::sync::OnceLock;
 
@@ -14,9 +13,7 @@ use tempfile::TempDir;
 use warpbook_runtime::{Confinement, Recipe, SourceFile};
 
 use self::harness::Place;
-pub(crate) use self::{card::measure, simulator::check};
-use super::Problem;
-use crate::Task;
+use crate::{Task, program::Problem};
 
 static CONFINEMENT: OnceLock<Confinement> = OnceLock::new();
 
@@ -26,12 +23,12 @@ pub fn confine_programs(confinement: Confinement) {
     CONFINEMENT.get_or_init(|| confinement);
 }
 
-fn scratch() -> Result<TempDir> {
+pub(crate) fn scratch() -> Result<TempDir> {
     tempfile::tempdir().context("cannot make a temporary folder")
 }
 
 /// The recipe of a student's program. It holds nothing of `problem.cu`.
-fn recipe(problem: &Problem, task: &Task, place: Place) -> Recipe {
+pub(crate) fn recipe(problem: &Problem, task: &Task, place: Place) -> Recipe {
     let mut recipe = Recipe::default();
     recipe.files.push(SourceFile::apart(
         &task.source.file,

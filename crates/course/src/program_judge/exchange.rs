@@ -17,7 +17,7 @@ const ALIGNMENT: usize = 1 << 16;
 const LONGEST_LOG: u64 = 16 << 20;
 
 /// It is read through the handle that wrote it, whatever the program does to its name.
-pub(super) struct Exchange {
+pub(crate) struct Exchange {
     pub path: PathBuf,
     file: File,
     /// Each array's offset and bytes.
