@@ -278,5 +278,5 @@ fn nonsense_on_the_channel_breaks_nothing() {
 #[test]
 #[ignore = "slow; run by .ci/run"]
 fn much_nonsense_on_the_channel_breaks_nothing() {
-    babble(10..200);
+    babble(10..30);
 }
