@@ -76,3 +76,13 @@ fn a_gpus_table_fits_100_columns() {
     );
     insta::assert_snapshot!(text);
 }
+
+#[test]
+fn a_sweep_names_its_threads_where_the_launches_are_not_known() {
+    let timing = json!({"median_ms": 1.0, "rate": 1.0, "unit": "GB/s", "spread": 0.0, "repeats": 9, "kernels": []});
+    let rows =
+        [64, 256].map(|it| json!({"name": "sum", "parameters": {"threads": it}, "timing": timing}));
+    let report = json!({"schema": 1, "chapter": "c", "device": "card", "mode": "solution", "seed": 1, "compiler": "", "stages": rows});
+    let table = present::table(&serde_json::from_value::<Report>(report).unwrap());
+    assert!(table.contains(" 64 ") && table.contains(" 256 "), "{table}");
+}

@@ -111,18 +111,21 @@ fn whole(number: Option<u64>) -> String {
 
 /// The cells that open a row. Unrolling is shown only where it tells two rows apart.
 fn opening(report: &Report, row: &Row) -> Vec<String> {
-    let swept = (report.stages.iter())
-        .any(|it| it.name == row.name && it.parameters.unroll != row.parameters.unroll);
+    let swept = |choice: fn(&Row) -> Option<u32>| {
+        let mut rows = report.stages.iter();
+        rows.any(|it| it.name == row.name && choice(it) != choice(row))
+    };
+    // A card does not tell what a program has launched, so its rows show what was asked for.
+    let shows_choice = row.reason.is_some() || swept(|it| it.parameters.threads);
+    let threads = row.parameters.threads.filter(|_| shows_choice);
+    let unroll = row
+        .parameters
+        .unroll
+        .filter(|_| swept(|it| it.parameters.unroll));
     vec![
         row.name.clone(),
-        whole(
-            row.threads.or(row
-                .parameters
-                .threads
-                .filter(|_| row.reason.is_some())
-                .map(u64::from)),
-        ),
-        whole(row.parameters.unroll.filter(|_| swept).map(u64::from)),
+        whole(row.threads.or(threads.map(u64::from))),
+        whole(unroll.map(u64::from)),
         whole(row.blocks),
     ]
 }
