@@ -83,6 +83,6 @@ fn a_sweep_names_its_threads_where_the_launches_are_not_known() {
     let rows =
         [64, 256].map(|it| json!({"name": "sum", "parameters": {"threads": it}, "timing": timing}));
     let report = json!({"schema": 1, "chapter": "c", "device": "card", "mode": "solution", "seed": 1, "compiler": "", "stages": rows});
-    let table = present::table(&serde_json::from_value::<Report>(report).unwrap());
+    let table = present::report(&serde_json::from_value::<Report>(report).unwrap());
     assert!(table.contains(" 64 ") && table.contains(" 256 "), "{table}");
 }
