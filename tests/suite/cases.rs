@@ -54,7 +54,7 @@ pub fn is_as_labelled(row: &Row, text: &str) -> bool {
     let related = first.related.as_ref().map(|it| it.line);
     let repeats = row.findings.iter().filter(|it| it.kind == first.kind);
     let is_placed = marked.contains(&first.line) || related.is_some_and(|it| marked.contains(&it));
-    // Each goal that is missed has a finding, and none has a line of its own.
+    // Each goal that is missed has a finding, whose line is only a lead.
     (label.unwrap().split('|')).any(|kind| kind == first.kind.to_string())
         && (first.kind == Kind::Technique || is_placed && repeats.count() == 1)
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use warpbook_device::{Device, Error, Shape, Site};
+use warpbook_device::{Device, Error, Shape, Site, sim::Dissent};
 
 use crate::{
-    Detail, Finding, Kernels, Kind, Mismatch, Profile, Rejected, Run,
+    Detail, Finding, Kernels, Kind, Mismatch, Profile, Rejected, Related, Run,
     counts::Efforts,
     experiment::{Case, Inputs},
     notebook::Notebook,
@@ -22,6 +22,8 @@ pub(crate) struct Attempt {
     pub efforts: Efforts,
     /// The lines on which a product did not fit an `int`, if that was looked for.
     pub overflows: BTreeSet<u32>,
+    /// The comparisons on which a few threads differed from the rest, if that was looked for.
+    pub dissents: Vec<Dissent>,
     /// A `__device__` variable that was left changed, and the line that changed it.
     pub leftover: Option<(String, Site)>,
     pub printed: String,
@@ -99,26 +101,30 @@ impl Attempt {
                 *self.efforts.entry(kernel).or_default() += effort;
             }
             self.overflows.extend(measures.overflows);
+            self.dissents.extend(measures.dissents);
             self.leftover = self.leftover.take().or(measures.leftover);
             suspect = suspect.or(measures.suspect);
         }
         suspect.map(|(kernel, shape)| format!("`{kernel}` is launched as {shape}"))
     }
 
-    /// Places a wrong result on the line that stored it.
+    /// Places a wrong result on the line that stored it, or on a comparison that set its thread apart.
     fn blame_store(&mut self, wrong: Mismatch, kernels: &Kernels) {
         let writer = self.notebook.writers.get(&wrong.array);
         // For an element that nobody wrote, the store that wrote the first is the best lead.
         let site = writer.and_then(|writer| writer(wrong.byte).or_else(|| writer(0)));
         let line = site.map_or_else(|| kernels.first_line(), |site| site.line);
         let file = &kernels.source().file;
-        self.findings.push(Finding::new(
-            Kind::WrongResult,
-            file,
-            line,
-            wrong.message,
-            wrong.cure,
-        ));
+        let mut finding = Finding::new(Kind::WrongResult, file, line, wrong.message, wrong.cure);
+        let is_lead =
+            |it: &&Dissent| it.array == wrong.array && it.words.contains(&(wrong.byte / 4));
+        if let Some(dissent) = self.dissents.iter().find(is_lead) {
+            finding.line = dissent.site.line;
+            finding.message += ", and for its thread this comparison comes out unlike most others";
+            let message = "the value is stored here".to_owned();
+            finding.related = Some(Related { line, message });
+        }
+        self.findings.push(finding);
     }
 
     /// Makes a finding of an error that the kernel caused, and hands back any other.

@@ -68,6 +68,22 @@ impl<'a> Counts<'a> {
     }
 }
 
+/// The line that adds most to the counters in `formula`, if it has any.
+pub(crate) fn costliest_line(profile: &Profile, formula: &Formula) -> Option<u32> {
+    let shares = profile.lines.iter().map(|(site, counters)| {
+        let named = fields(counters).filter(|(name, _)| formula.names().contains(name));
+        (named.map(|(_, count)| count as u64).sum::<u64>(), site.line)
+    });
+    let (_, line) = shares.filter(|&(share, _)| share > 0).max()?;
+    Some(line)
+}
+
+/// The kernel that `formula` is about, if it names one.
+pub(crate) fn kernel_in(formula: &Formula) -> Option<&str> {
+    let mut names = formula.names().iter();
+    names.find_map(|name| Some(name.split_once(" in ")?.1))
+}
+
 /// What the simulator must measure for the sake of these formulas.
 pub(crate) fn survey_for<'a>(formulas: impl Iterator<Item = &'a Formula>) -> Survey {
     let mut survey = Survey::default();

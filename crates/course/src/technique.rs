@@ -5,7 +5,11 @@ use std::fmt;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::{Formula, counts::Counts, number::figure};
+use crate::{
+    Formula, Profile, Source,
+    counts::{Counts, costliest_line, kernel_in},
+    number::figure,
+};
 
 /// A limit on a figure.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +48,11 @@ impl Technique {
     pub(crate) fn judge(&self, counts: &Counts) -> Result<Attainment> {
         let value = self.value.evaluate(|name| counts.get(name))?;
         Ok(Attainment::new(&self.figure, value, self.bound))
+    }
+
+    /// The line of `source` to look at first when the goal is missed, if there is one.
+    pub(crate) fn place(&self, profile: &Profile, source: &Source) -> Option<u32> {
+        costliest_line(profile, &self.value).or_else(|| source.line_of(kernel_in(&self.value)?))
     }
 }
 

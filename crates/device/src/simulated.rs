@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use warpbook_sim::{Effort, Finding, Machine, Module, Survey};
+use warpbook_sim::{Dissent, Effort, Finding, Machine, Module, Survey};
 
 use crate::{
     Compiled, Error, Profile, Properties, Result, Shape, Site,
@@ -37,6 +37,8 @@ pub struct Measures {
     pub efforts: BTreeMap<String, Effort>,
     /// The lines on which a product did not fit an `int`.
     pub overflows: BTreeSet<u32>,
+    /// The comparisons of floats that came out differently for a few threads than for the rest.
+    pub dissents: Vec<Dissent>,
     /// A `__device__` variable that the last launch left changed, and the line that changed it.
     pub leftover: Option<(String, Site)>,
     /// The kernel and the shape of the first launch that had a finding, or else of the last.
@@ -182,6 +184,7 @@ impl Backend for Simulated {
             .or_default() += surveyed.effort;
         (state.measures.leftover, state.is_partial) = (surveyed.leftover, surveyed.is_partial);
         (state.measures.overflows).extend(surveyed.overflows.iter().map(|site| site.line));
+        state.measures.dissents.extend(surveyed.dissents);
         if state.seen.findings.is_empty() {
             state.measures.suspect = Some((symbol.name.clone(), shape));
         }

@@ -98,6 +98,7 @@ pub struct Effects {
     /// If it was stopped by an address that belongs to no array, that address.
     pub wild_address: Option<u64>,
     pub(crate) overflows: Vec<Site>,
+    pub(crate) dissents: Vec<crate::Dissent>,
     /// The measures that its survey asked for.
     pub effort: crate::Effort,
     pub(crate) is_partial: bool,

@@ -37,7 +37,7 @@ pub use footprint::{Footprint, Usage};
 pub use hosted::{ByteState, Call, Effects, Host, KernelFacts, Mirror, buffer_of, resident_blocks};
 pub use machine::{Machine, Module};
 pub use profile::{Counters, Profile};
-pub use survey::{Effort, Survey, Surveyed};
+pub use survey::{Dissent, Effort, Survey, Surveyed};
 
 use serde::{Deserialize, Serialize};
 

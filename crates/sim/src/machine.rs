@@ -261,6 +261,7 @@ impl Machine {
             outcome: effects.outcome,
             effort: effects.effort,
             overflows: effects.overflows,
+            dissents: effects.dissents,
             is_partial: effects.is_partial,
             leftover: self.leftover(&module.0),
         }

@@ -14,7 +14,7 @@ extern "C" __global__ void gravity(const float4* bodies, float4* field, int n, f
     float4 p = bodies[i], sum = {};
     for (int j = 0; j < n; ++j) {
         float4 q = bodies[j];
-        if (q.x != p.x || q.y != p.y || q.z != p.z) pull(sum, p, q, softening_squared);
+        if (q.x != p.x || q.y != p.y || q.z != p.z) pull(sum, p, q, softening_squared);  // <-
     }
-    field[i] = sum;  // <-
+    field[i] = sum;
 }

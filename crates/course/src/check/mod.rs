@@ -163,6 +163,8 @@ impl Series<'_> {
                 if !causes.is_empty() {
                     attempt.findings.retain(|it| it.kind == Kind::WrongResult);
                     attempt.findings.extend(causes);
+                } else if first_failure {
+                    trial.blame_comparison(case, &mut attempt)?;
                 }
             }
             evidence.findings.add_new_kinds(&attempt.findings);
@@ -230,7 +232,7 @@ impl Series<'_> {
     }
 
     fn judge_technique(&mut self, attempt: &Attempt, case: &dyn Case) -> Result<()> {
-        let (file, line) = (&self.task.source.file, self.trial.kernels.first_line());
+        let (source, techniques) = (&self.task.source, &self.task.stage.techniques);
         let counts = Counts::new(
             &attempt.profile,
             &attempt.efforts,
@@ -239,10 +241,13 @@ impl Series<'_> {
         );
         for (attainment, cure) in self.task.stage.judge_technique(&counts)? {
             if !attainment.met {
+                let technique = techniques.iter().find(|it| it.figure == attainment.figure);
+                let line = technique.and_then(|it| it.place(&attempt.profile, source));
+                let line = line.unwrap_or_else(|| self.trial.kernels.first_line());
                 let message = format!("the answer is right, but with {attainment}");
                 self.evidence.findings.add(Finding {
                     input: Some(case.describe()),
-                    ..Finding::new(Kind::Technique, file, line, message, cure)
+                    ..Finding::new(Kind::Technique, &source.file, line, message, cure)
                 });
             }
             self.evidence.goals.push(attainment);

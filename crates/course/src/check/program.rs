@@ -187,16 +187,17 @@ impl Series<'_> {
     }
 
     fn judge_technique(&self, case: &Case, attempt: &Attempt, evidence: &mut Evidence) {
-        let mut miss = |message: String, kind: Kind, cure: &str| {
+        let mut miss = |message: String, kind: Kind, cure: &str, line: Option<u32>| {
             let finding = self.blame.general(kind, message, cure);
             evidence.findings.add(Finding {
+                line: line.unwrap_or(finding.line),
                 input: Some(case.describe()),
                 ..finding
             });
         };
         if attempt.report.launches.is_empty() {
             let message = "the answer is right, but no kernel was launched".to_owned();
-            miss(message, Kind::WrongResult, "do the work in a kernel");
+            miss(message, Kind::WrongResult, "do the work in a kernel", None);
             return;
         }
         // The bounds are set for the stage's own parameters.
@@ -219,6 +220,7 @@ impl Series<'_> {
                     format!("the answer is right, but with {attainment}"),
                     Kind::Technique,
                     &technique.cure,
+                    technique.place(profile, &self.task.source),
                 );
             }
             evidence.goals.push(attainment);

@@ -130,18 +130,8 @@ impl Trial {
         is_smallest: bool,
     ) -> Result<Vec<Finding>> {
         let kernels = self.kernels.unoptimised();
-        let budget = optimised.profile.total.instructions.max(SMALL_CASE) * UNOPTIMISED_ALLOWANCE;
-        let attempt = Attempt::new(
-            case,
-            self.setup(
-                &kernels,
-                Exam {
-                    budget,
-                    ..Exam::default()
-                },
-            ),
-            &self.inputs,
-        )?;
+        let setup = self.setup(&kernels, unoptimised_exam(optimised));
+        let attempt = Attempt::new(case, setup, &self.inputs)?;
         // The optimiser deletes some endless loops, but also turns some long ones into a formula.
         let may_be_endless = is_smallest || !optimised.findings.is_empty();
         let mut causes = kernels
@@ -156,6 +146,23 @@ impl Trial {
             _ => is_cause(it),
         });
         Ok(causes)
+    }
+
+    /// Moves a wrong result that has no known cause to a comparison of floats, if that sets its
+    /// thread apart from those that are right.
+    pub(super) fn blame_comparison(&self, case: &dyn Case, optimised: &mut Attempt) -> Result<()> {
+        if !matches!(&optimised.findings[..], [only] if only.kind == Kind::WrongResult) {
+            return Ok(());
+        }
+        let mut exam = unoptimised_exam(optimised);
+        (exam.survey.effort, exam.survey.dissents) = (true, true);
+        let setup = self.setup(&self.kernels.unoptimised(), exam);
+        let findings = Attempt::new(case, setup, &self.inputs)?.findings;
+        if matches!(&findings[..], [only] if only.kind == Kind::WrongResult && only.related.is_some())
+        {
+            optimised.findings = findings;
+        }
+        Ok(())
     }
 
     fn setup(&self, kernels: &Kernels, exam: Exam) -> Setup {
@@ -173,6 +180,14 @@ pub(super) fn usual_exam(case: &dyn Case) -> Exam {
     let budget = case.steps().saturating_mul(BUDGET_PER_STEP);
     Exam {
         budget: budget.clamp(*BUDGET.start(), *BUDGET.end()),
+        ..Exam::default()
+    }
+}
+
+/// For the unoptimised build, on a case at which the other has made this attempt.
+fn unoptimised_exam(optimised: &Attempt) -> Exam {
+    Exam {
+        budget: optimised.profile.total.instructions.max(SMALL_CASE) * UNOPTIMISED_ALLOWANCE,
         ..Exam::default()
     }
 }

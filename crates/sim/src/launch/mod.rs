@@ -162,6 +162,8 @@ fn conclude(core: Core, stop: Option<Fault>) -> (Effects, Origins) {
         wild_address,
         overflows: (listeners.surveyor.as_ref())
             .map_or_else(Vec::new, |it| it.overflows(&scene.program)),
+        dissents: (listeners.surveyor.as_ref())
+            .map_or_else(Vec::new, |it| it.dissents(&scene.program)),
         effort: listeners.surveyor.map(|it| it.finish()).unwrap_or_default(),
         is_partial: false,
     };

@@ -5,10 +5,12 @@
 
 mod balance;
 mod chain;
+mod dissent;
 mod overflow;
 mod prefetch;
 mod sample;
 
+pub use dissent::Dissent;
 pub(crate) use sample::run_sample;
 
 use crate::launch::Plan;
@@ -20,6 +22,7 @@ use crate::thread::WarpIndex;
 use crate::{MULTIPROCESSORS, Outcome, Site};
 use balance::Balance;
 use chain::Chains;
+use dissent::Comparisons;
 use overflow::Overflows;
 use prefetch::Prefetch;
 use serde::Serialize;
@@ -37,6 +40,8 @@ pub struct Survey {
     pub prefetch: bool,
     /// Whether to look for [`Surveyed::overflows`] too.
     pub overflows: bool,
+    /// Whether to look for [`Surveyed::dissents`] too.
+    pub dissents: bool,
     /// If set, blocks from all over the grid run until they have taken this many instructions, and
     /// the rest are left out. The last block always runs.
     pub sample: Option<u64>,
@@ -53,6 +58,7 @@ impl Default for Survey {
             chain: false,
             prefetch: false,
             overflows: false,
+            dissents: false,
             sample: None,
             block_turn: 1 << 19,
             multiprocessors: MULTIPROCESSORS,
@@ -70,6 +76,8 @@ pub struct Surveyed {
     pub effort: Effort,
     /// The lines on which a product of two 32-bit integers did not fit an `int`.
     pub overflows: Vec<Site>,
+    /// The comparisons of floats that came out differently for a few threads than for the rest.
+    pub dissents: Vec<Dissent>,
     /// Whether a sample left out any block.
     pub is_partial: bool,
     /// The smallest `__device__` variable that no longer has its first value, and who changed it.
@@ -118,6 +126,7 @@ pub(crate) struct Surveyor {
     chains: Option<Chains>,
     prefetch: Option<Prefetch>,
     overflows: Option<Overflows>,
+    comparisons: Option<Comparisons>,
 }
 
 impl Surveyor {
@@ -133,6 +142,7 @@ impl Surveyor {
                 chains: survey.chain.then(Chains::default),
                 prefetch: survey.prefetch.then(|| Prefetch::new(program)),
                 overflows: survey.overflows.then(|| Overflows::new(program)),
+                comparisons: survey.dissents.then(|| Comparisons::new(program)),
             })
         })
     }
@@ -142,6 +152,9 @@ impl Surveyor {
         self.balance.start_block(warps.clone(), threads);
         if let Some(chains) = &mut self.chains {
             chains.start_block(warps.clone());
+        }
+        if let Some(comparisons) = &mut self.comparisons {
+            comparisons.start_block(warps.clone());
         }
         if let Some(prefetch) = &mut self.prefetch {
             prefetch.start_block(warps);
@@ -164,6 +177,9 @@ impl Surveyor {
         }
         if let Some(overflows) = &mut self.overflows {
             overflows.instruction(issue);
+        }
+        if let Some(comparisons) = &mut self.comparisons {
+            comparisons.instruction(warp, issue);
         }
     }
 
@@ -195,12 +211,23 @@ impl Surveyor {
         {
             prefetch.global_read(warp);
         }
+        if let Some(comparisons) = &mut self.comparisons
+            && let (Home::Stored(array, Space::Global), Action::Write { .. }) =
+                (event.home, event.action)
+        {
+            comparisons.global_write(warp, array, event);
+        }
     }
 
     pub fn overflows(&self, program: &Program) -> Vec<Site> {
         self.overflows
             .as_ref()
             .map_or_else(Vec::new, |it| it.sites(program))
+    }
+
+    pub fn dissents(&self, program: &Program) -> Vec<Dissent> {
+        let comparisons = self.comparisons.as_ref();
+        comparisons.map_or_else(Vec::new, |it| it.dissents(program))
     }
 
     pub fn finish(self) -> Effort {
