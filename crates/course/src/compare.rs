@@ -7,6 +7,8 @@ use warpbook_device::POISON;
 
 /// How many wrong elements a message lists.
 const SHOWN: usize = 3;
+/// How many elements are looked at together, in the search for those that are set.
+const STRETCH: usize = 256;
 
 /// An output that is not the answer.
 #[derive(Clone, Debug)]
@@ -89,7 +91,12 @@ impl Array<'_> {
         most: usize,
         answer: impl Fn(usize) -> Expected,
     ) -> Result<(), Mismatch> {
-        let set: Vec<usize> = (0..got.len())
+        // A sample of the blocks leaves long stretches unset, and one comparison passes over each.
+        let poison = vec![POISON; STRETCH * size_of::<T>()];
+        let stretches = (0..).step_by(STRETCH).zip(got.chunks(STRETCH));
+        let set: Vec<usize> = stretches
+            .filter(|(_, stretch)| bytemuck::cast_slice::<T, u8>(stretch) != poison)
+            .flat_map(|(start, stretch)| start..start + stretch.len())
             .filter(|&index| !is_poison(&got[index]))
             .collect();
         // An odd step comes to every field of an element.

@@ -8,7 +8,8 @@ use std::{
 use anyhow::{Context, Result};
 use bytemuck::Pod;
 use warpbook_device::{
-    Argument, Buffer, Device, DeviceId, Kernel, Module, Properties, Shape, sim::Survey,
+    Argument, Buffer, Device, DeviceId, Kernel, Module, Properties, Shape,
+    sim::{Interrupt, Survey},
 };
 
 use crate::{
@@ -35,6 +36,7 @@ pub(crate) struct Setup {
     pub parameters: Parameters,
     pub purpose: Purpose,
     pub screen: Option<Screen>,
+    pub interrupt: Interrupt,
 }
 
 /// Why a host function is run.
@@ -70,6 +72,7 @@ impl Setup {
             parameters: Parameters::default(),
             purpose,
             screen: None,
+            interrupt: Interrupt::default(),
         }
     }
 }
@@ -98,6 +101,7 @@ impl Run {
             Purpose::Check(exam) => exam.budget,
             Purpose::Answer | Purpose::Timing => u64::MAX,
         });
+        device.heed(&setup.interrupt);
         let run = Self::load(device.clone(), setup, notebook)?;
         run.notebook().devices.push(device);
         Ok(run)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use warpbook_sim::{MULTIPROCESSORS, Survey, resident_blocks};
+use warpbook_sim::{Interrupt, MULTIPROCESSORS, Survey, resident_blocks};
 
 use crate::{
     Argument, Buffer, Compiled, DeviceId, Error, Kernel, Measures, Module, Observations, POISON,
@@ -170,6 +170,13 @@ impl Device {
     pub fn limit_instructions(&self, budget: u64) {
         if let Some(simulated) = self.backend.simulated() {
             simulated.limit_instructions(budget);
+        }
+    }
+
+    /// Lets `interrupt` end a simulator's launches. A GPU's cannot be ended.
+    pub fn heed(&self, interrupt: &Interrupt) {
+        if let Some(simulated) = self.backend.simulated() {
+            simulated.heed(interrupt.clone());
         }
     }
 

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use warpbook_sim::{Dissent, Effort, Finding, Machine, Module, Survey};
+use warpbook_sim::{Dissent, Effort, Finding, Interrupt, Machine, Module, Survey};
 
 use crate::{
     Compiled, Error, Profile, Properties, Result, Shape, Site,
@@ -91,6 +91,10 @@ impl Simulated {
 
     pub(crate) fn limit_instructions(&self, budget: u64) {
         self.state().budget = budget;
+    }
+
+    pub(crate) fn heed(&self, interrupt: Interrupt) {
+        self.state().machine.heed(interrupt);
     }
 
     pub(crate) fn take(&self) -> Observations {

@@ -7,6 +7,8 @@
 
 use crate::lanes::Lanes;
 use crate::program::Location;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A block that ends was not endless, and gives its instructions back: in all, up to this many
 /// times the budget.
@@ -77,6 +79,22 @@ impl Work {
             Work::Allocation { bytes } => (8 + bytes / 256).into(),
             Work::Print { bytes } => 1 + bytes as u64,
         }
+    }
+}
+
+/// Lets another thread end launches whose outcome nobody needs any more. Clones share the switch.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// From now on, the launches that heed this end as if their budget were used up.
+    pub fn raise(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Whether that has happened.
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Relaxed)
     }
 }
 

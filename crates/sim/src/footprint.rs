@@ -38,10 +38,16 @@ pub struct Footprint {
     pub lines: Vec<(Site, Range<usize>)>,
 }
 
+/// After so many reads of an array, and no store, a rough recorder takes it for an input.
+const READS_OF_AN_INPUT: u32 = 1 << 12;
+
 /// A bit for each byte of a buffer.
 #[derive(Default)]
 struct Marks {
     bits: Vec<u64>,
+    requests: u32,
+    /// Whether any byte may have been touched, whatever the bits say.
+    is_everywhere: bool,
     lines: Vec<(Line, Range<usize>)>,
 }
 
@@ -49,11 +55,20 @@ struct Marks {
 #[derive(Default)]
 pub struct Recorder {
     arrays: PerArray<[Marks; 3]>,
+    is_rough: bool,
     /// Whether a thread may have learnt something from another block, or may have told it something.
     pub has_signals: bool,
 }
 
 impl Recorder {
+    /// One that saves time by counting all of an input as read. It serves only to compare cores.
+    pub fn rough() -> Recorder {
+        Recorder {
+            is_rough: true,
+            ..Recorder::default()
+        }
+    }
+
     #[inline(always)]
     pub fn access(&mut self, event: &Event) {
         let Home::Stored(array, Space::Global | Space::Constant) = event.home else {
@@ -75,7 +90,18 @@ impl Recorder {
         );
         self.has_signals |= event.access.strength != Strength::Weak && !is_one_way;
         let (request, line) = (event.request, event.here.location.line);
-        let marks = &mut self.arrays.get_or_insert_with(array, Default::default)[usage as usize];
+        let all = self.arrays.get_or_insert_with(array, Default::default);
+        let [reads, writes, atomics] = all;
+        if self.is_rough
+            && usage == Usage::Read
+            && reads.requests > READS_OF_AN_INPUT
+            && (writes.requests, atomics.requests) == (0, 0)
+        {
+            reads.is_everywhere = true;
+            return;
+        }
+        let marks = &mut all[usage as usize];
+        marks.requests = marks.requests.saturating_add(1);
         if marks.bits.is_empty() {
             marks.bits = vec![0; event.array.bytes.div_ceil(64) as usize];
         }
@@ -178,7 +204,10 @@ impl Marks {
     }
 
     fn meets(&self, other: &Marks) -> bool {
-        self.beside(other).any(|(ours, theirs)| ours & theirs != 0)
+        let covers = |one: &Marks, another: &Marks| one.is_everywhere && !another.lines.is_empty();
+        covers(self, other)
+            || covers(other, self)
+            || self.beside(other).any(|(ours, theirs)| ours & theirs != 0)
     }
 
     /// Whether the order of two sets of stores matters. Memory remembers the last line to have
@@ -193,6 +222,7 @@ impl Marks {
     }
 
     fn merge(&mut self, other: &Marks) {
+        self.is_everywhere |= other.is_everywhere;
         if self.bits.is_empty() {
             self.bits = vec![0; other.bits.len()];
         }

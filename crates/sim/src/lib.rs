@@ -32,6 +32,7 @@ mod thread;
 mod unset;
 mod warp;
 
+pub use budget::Interrupt;
 pub use finding::{Finding, Kind, Site};
 pub use footprint::{Footprint, Usage};
 pub use hosted::{ByteState, Call, Effects, Host, KernelFacts, Mirror, buffer_of, resident_blocks};

@@ -1,6 +1,6 @@
 //! The host's side of a simulated device: modules, buffers and launches.
 
-use crate::budget::Budget;
+use crate::budget::{Budget, Interrupt};
 use crate::fault::{Purpose, Rejection, UnsetUse, wording};
 use crate::launch::{self, Experience, Launch, Loan, Terms};
 use crate::memory::address::{self, Area};
@@ -105,6 +105,7 @@ pub struct Machine {
     sites: Sites,
     origins: Origins,
     threads: usize,
+    interrupt: Interrupt,
 }
 
 impl Default for Machine {
@@ -127,6 +128,7 @@ impl Machine {
             sites: Sites::default(),
             origins: Origins::default(),
             threads: *PROCESSORS,
+            interrupt: Interrupt::default(),
         }
     }
 
@@ -134,6 +136,11 @@ impl Machine {
     /// findings and counts are the same for any number.
     pub fn use_threads(&mut self, threads: usize) {
         self.threads = threads;
+    }
+
+    /// Lets `interrupt` end this machine's launches.
+    pub fn heed(&mut self, interrupt: Interrupt) {
+        self.interrupt = interrupt;
     }
 
     /// Makes a buffer, which messages call `name`. It is unset, and reads as bytes of `0xFF`.
@@ -288,6 +295,7 @@ impl Machine {
     pub(crate) fn terms(&self, budget: Budget) -> Terms {
         Terms {
             budget,
+            interrupt: self.interrupt.clone(),
             block_turn: Survey::default().block_turn,
             output: 64 << 10,
             race_memory: (2 * self.capacity).max(2 << 30),

@@ -3,7 +3,7 @@
 use std::{ops::RangeInclusive, thread};
 
 use anyhow::Result;
-use warpbook_device::{Compiler, DeviceId, Target};
+use warpbook_device::{DeviceId, Target, sim::Interrupt};
 
 use crate::{
     Finding, Kernels, Kind, Parameters, Settings, Task,
@@ -16,6 +16,8 @@ use crate::{
 /// a small case, which gets the least. A larger one leaves a slow but right kernel room to finish.
 const BUDGET: RangeInclusive<u64> = 12_000_000..=20_000_000;
 const BUDGET_PER_STEP: u64 = 1000;
+/// Warp instructions for a size that the user chose.
+const MEASURED_BUDGET_PER_STEP: u64 = 32;
 /// The unoptimised build takes some twenty times the instructions. It gets the cases that took the
 /// optimised one fewer than this, and ten times as many if there is a failure to explain.
 pub(super) const SMALL_CASE: u64 = 40_000;
@@ -25,6 +27,8 @@ const UNOPTIMISED_ALLOWANCE: u64 = 100;
 /// A kernel file, ready to be tried on any case.
 pub(super) struct Trial {
     pub kernels: Kernels,
+    /// Ends its runs.
+    pub interrupt: Interrupt,
     parameters: Parameters,
     devices: usize,
     inputs: Inputs,
@@ -35,9 +39,10 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    pub(super) fn new(task: &Task, compiler: &Compiler, settings: &Settings) -> Self {
+    pub(super) fn new(task: &Task, kernels: &Kernels, settings: &Settings) -> Self {
         Self {
-            kernels: Kernels::of(&task.stage, compiler, task.source.clone(), task.parameters),
+            kernels: kernels.clone(),
+            interrupt: Interrupt::default(),
             parameters: task.parameters,
             devices: settings.devices.len(),
             inputs: Inputs::new(settings.seed),
@@ -172,6 +177,7 @@ impl Trial {
             parameters: self.parameters,
             purpose: Purpose::Check(exam),
             screen: None,
+            interrupt: self.interrupt.clone(),
         }
     }
 }
@@ -182,6 +188,13 @@ pub(super) fn usual_exam(case: &dyn Case) -> Exam {
         budget: budget.clamp(*BUDGET.start(), *BUDGET.end()),
         ..Exam::default()
     }
+}
+
+/// For a case whose size the user may have chosen.
+pub(crate) fn measured_exam(case: &dyn Case) -> Exam {
+    let mut exam = usual_exam(case);
+    exam.budget = (exam.budget).max(case.steps().saturating_mul(MEASURED_BUDGET_PER_STEP));
+    exam
 }
 
 /// For the unoptimised build, on a case at which the other has made this attempt.

@@ -25,6 +25,7 @@ use crate::{Finding, Kind, Profile, Source};
 const SIMULATED_NAME: &str = "kernel.cu";
 
 type Defines = Vec<(String, String)>;
+type ByBuild<T> = Mutex<HashMap<(Target, Defines), T>>;
 type Outcome = Result<Arc<Compiled>, Rejected>;
 
 /// A file that does not compile, or lacks a kernel that its stage launches.
@@ -51,7 +52,9 @@ pub struct Kernels {
     signatures: Vec<&'static str>,
     defines: Defines,
     debug: bool,
-    built: Arc<Mutex<HashMap<(Target, Defines), Outcome>>>,
+    built: Arc<ByBuild<Outcome>>,
+    /// What one simulator has loaded serves any other.
+    decoded: Arc<ByBuild<Module>>,
 }
 
 impl Kernels {
@@ -64,6 +67,7 @@ impl Kernels {
             defines: Vec::new(),
             debug: false,
             built: Arc::default(),
+            decoded: Arc::default(),
         }
     }
 
@@ -116,7 +120,11 @@ impl Kernels {
             target => target,
         };
         let compiler = self.compiler.suited_to(device.properties())?;
-        Ok(Some(device.load(&*self.compile_with(&compiler, target)?)?))
+        let load = || Ok(device.load(&*self.compile_with(&compiler, target)?)?);
+        match target {
+            Target::Gpu(_) => load().map(Some),
+            _ => self.once(&self.decoded, target, load).map(Some),
+        }
     }
 
     /// Compiles the file. A fault of the file is a [`Rejected`] error.
@@ -159,16 +167,24 @@ impl Kernels {
     }
 
     fn compile_with(&self, compiler: &Compiler, target: Target) -> Result<Arc<Compiled>> {
-        let built = || self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        let cause = || format!("cannot check {}", self.source.file);
+        let build = || self.build(compiler, target).with_context(cause);
+        Ok(self.once(&self.built, target, build)??)
+    }
+
+    /// What `table` has for this target and these macros, which is made if there is nothing yet.
+    fn once<T: Clone>(
+        &self,
+        table: &ByBuild<T>,
+        target: Target,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let table = || table.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (target, self.defines.clone());
-        let known = built().get(&key).cloned();
-        let outcome = match known {
-            Some(outcome) => outcome,
-            None => (self.build(compiler, target))
-                .with_context(|| format!("cannot check {}", self.source.file))?,
-        };
-        built().insert(key, outcome.clone());
-        Ok(outcome?)
+        let known = table().get(&key).cloned();
+        let value = known.map_or_else(make, Ok)?;
+        table().insert(key, value.clone());
+        Ok(value)
     }
 
     fn request(&self, target: Target) -> Request {

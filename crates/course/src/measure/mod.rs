@@ -73,6 +73,7 @@ impl<'a> Bench<'a> {
         );
         let on_cpu = matches!(task.stage.role, Role::Cpu);
         let setup = |purpose| Setup {
+            interrupt: Default::default(),
             kernels: kernels.clone(),
             devices: if on_cpu {
                 vec![DeviceId::Simulator]

@@ -70,6 +70,8 @@ struct Attempt<'t> {
     originals: Originals<'t>,
     origins: &'t Origins,
     threads: usize,
+    /// Whether the host will ask for the launch's footprints.
+    wants_footprints: bool,
     /// How many blocks have been taken, and how many have ended.
     taken: AtomicU64,
     ended: AtomicU64,
@@ -97,6 +99,7 @@ pub fn run(
             originals,
             origins,
             threads,
+            wants_footprints: host.is_some(),
             taken: AtomicU64::new(0),
             ended: AtomicU64::new(0),
             is_given_up: AtomicBool::new(false),
@@ -164,6 +167,9 @@ impl Attempt<'_> {
     fn run_share(&self, mut after_turn: impl FnMut(u64)) -> Result<Share, Setback> {
         let budget = &self.plan.terms.budget;
         let mut core = new_core(self.plan, self.originals.draft(), self.origins, true);
+        if !self.wants_footprints {
+            core.listeners.footprints = Some(Recorder::rough());
+        }
         core.journal = Some(Journal::default());
         // An endless loop will be run again in order, so it gets little time here.
         core.budget = Budget::patient(budget.allowance() / 8);

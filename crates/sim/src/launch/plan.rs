@@ -1,7 +1,7 @@
 //! All that is settled before a launch begins. What a GPU's driver would refuse is refused here.
 
 use super::Launch;
-use crate::budget::Budget;
+use crate::budget::{Budget, Interrupt};
 use crate::fault::{Refusal, Scene};
 use crate::lanes::Row;
 use crate::memory::Array;
@@ -18,6 +18,7 @@ const BLOCK_LIMIT: [u32; 3] = [1024, 1024, 64];
 #[derive(Clone)]
 pub struct Terms {
     pub budget: Budget,
+    pub interrupt: Interrupt,
     /// The instructions after which a block lets others have a turn.
     pub block_turn: u64,
     /// The bytes of `printf` output that are kept.

@@ -25,7 +25,10 @@ pub fn take<'a>(core: &mut Core<'a>, warp: &mut Warp<'a>, barriers: &mut Barrier
             warp.wake(State::Parked);
             continue;
         };
-        if core.budget.is_used_up() || core.listeners.races.is_out_of_time() {
+        if core.budget.is_used_up()
+            || core.listeners.races.is_out_of_time()
+            || core.plan.terms.interrupt.is_raised()
+        {
             return Err(timeout(core, warp, &path));
         }
         if core.budget.is_past(deadline) {

@@ -1,7 +1,7 @@
 //! Results, findings and counts are the same for any number of threads.
 
 use crate::support::{WORDS, module, shape};
-use warpbook_sim::{Call, Host, Kind, Machine, Mirror, Module};
+use warpbook_sim::{Call, Host, Interrupt, Kind, Machine, Mirror, Module};
 
 /// Enough work in each block for further threads to be started, and to get some blocks.
 const BUSY: &str =
@@ -9,7 +9,7 @@ const BUSY: &str =
 
 /// Kernels for 32 blocks of 32 threads, and the first finding of each.
 #[rustfmt::skip]
-const KERNELS: [(&str, Option<Kind>); 16] = [
+const KERNELS: [(&str, Option<Kind>); 17] = [
     // Blocks that keep to themselves.
     ("ld.u32 %r1, [%in+8]; st.shared.u32 [%cell], %i; bar.sync 0; ld.shared.u32 %r2, [TILE+4];\nadd.s32 %r1, %r1, %r2; st.u32 [%mine], %r1;", None),
     ("mad.wide.u32 %d1, %i, 4, %in; ld.u32 %r1, [%d1]; mul.lo.s32 %r1, %r1, 3; st.u32 [%d1], %r1;", None),
@@ -25,6 +25,8 @@ const KERNELS: [(&str, Option<Kind>); 16] = [
     ("st.u32 [%mine+4], 1;", Some(Kind::OutOfBounds)),
     ("st.u32 [%mine], 1; setp.eq.u32 %p1, %i, 1023;\n@%p1 ld.u32 %r1, [%out];", Some(Kind::Race)),
     ("setp.eq.u32 %p1, %i, 0; @%p1 ld.u32 %r1, [%in]; setp.eq.u32 %p1, %i, 1023;\n@%p1 st.u32 [%in], 5;", Some(Kind::Race)),
+    // By the last blocks, a core has read `in` so often that it no longer notes where.
+    ("setp.eq.u32 %p1, %i, 0; @%p1 st.u32 [%in], 5; mov.u32 %r1, 0; MORE: ld.u32 %r2, [%in+8]; add.s32 %r1, %r1, %r2; setp.lt.u32 %p1, %r1, 1600; @%p1 bra MORE;\nsetp.gt.u32 %p1, %b, 27; @%p1 ld.u32 %r1, [%in];", Some(Kind::Race)),
     ("rem.u32 %r1, %i, 1023; mad.wide.u32 %d1, %r1, 4, %out; st.u32 [%d1], %i;", Some(Kind::Race)),
     ("red.add.u32 [%in], 1; setp.eq.u32 %p1, %i, 1023;\n@%p1 ld.u32 %r1, [%in];", Some(Kind::Race)),
     ("setp.lt.u32 %p1, %i, 1023; @%p1 mov.u32 %r1, 1;\nst.u32 [%mine], %r1;", Some(Kind::Uninitialized)),
@@ -91,4 +93,16 @@ fn the_number_of_threads_changes_nothing() {
             }
         }
     }
+}
+
+#[test]
+fn another_thread_can_end_a_launch_that_has_no_budget() {
+    let module = Module::parse(&module("", "STAY: bra STAY;")).unwrap();
+    let (mut machine, interrupt) = (Machine::default(), Interrupt::default());
+    machine.heed(interrupt.clone());
+    let raiser = std::thread::spawn(move || interrupt.raise());
+    let arguments = [vec![0; 8], vec![0; 8]];
+    let outcome = machine.launch(&module, "test", shape(32, 32), &arguments, u64::MAX);
+    raiser.join().unwrap();
+    assert_eq!(outcome.findings[0].kind, Kind::Timeout);
 }
