@@ -137,9 +137,15 @@ void transfer(Word count, bool writes) {
     }
 }
 
+// The system's pages may be larger than PAGE: many aarch64 machines have 64 KiB.
+Word in_whole_pages(Word bytes) {
+    const Word page = sysconf(_SC_PAGESIZE);
+    return (bytes + page - 1) / page * page;
+}
+
 // Memory that starts as repeats of `filler`, with a page after it that cannot be touched.
 Word map(Word bytes, uint32_t filler) {
-    const Word pages = (bytes + PAGE - 1) / PAGE * PAGE;
+    const Word pages = in_whole_pages(bytes);
     void *start = mmap(nullptr, pages + sysconf(_SC_PAGESIZE), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED || mprotect(start, pages, PROT_READ | PROT_WRITE) != 0) return 0;
     std::fill_n((uint32_t *)start, (bytes + 3) / 4, filler);
@@ -151,7 +157,7 @@ Word map(Word bytes, uint32_t filler) {
 
 // The addresses stay reserved, so that a later use of them crashes.
 void unmap(Word address, Word bytes) {
-    const Word pages = (bytes + PAGE - 1) / PAGE * PAGE;
+    const Word pages = in_whole_pages(bytes);
     mark(address, pages, 0, 0xff & ~RUNTIME_OWNED);
     mmap((void *)address, pages, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }

@@ -53,8 +53,9 @@ const OLDER: &[c_long] = &[];
 
 #[cfg(target_arch = "x86_64")]
 const COMPILERS: &[c_long] = &[SYS_mmap, SYS_wait4, SYS_vfork, SYS_rename];
+/// Elsewhere the C library makes `vfork` of `clone`, and `rename` of `renameat`.
 #[cfg(not(target_arch = "x86_64"))]
-const COMPILERS: &[c_long] = &[SYS_mmap, SYS_wait4];
+const COMPILERS: &[c_long] = &[SYS_mmap, SYS_wait4, SYS_renameat];
 
 #[rustfmt::skip]
 const DRIVERS: &[c_long] = &[
@@ -97,6 +98,7 @@ fn cases(role: Role) -> Vec<Case> {
         &[PR_SET_NAME, PR_GET_NAME, PR_SET_PDEATHSIG],
     );
     allow(SYS_prlimit64, 0, ALL, &[0]);
+    allow(SYS_getpgid, 0, ALL, &[0]);
     allow(SYS_kill, 0, ALL, &[ITSELF as c_int]);
     allow(SYS_tgkill, 0, ALL, &[ITSELF as c_int]);
     match role {

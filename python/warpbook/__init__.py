@@ -1,0 +1,1 @@
+"""Warpbook in a notebook."""
