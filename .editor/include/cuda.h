@@ -1,0 +1,2 @@
+// All that this header would declare is there already.
+#include <cuda_runtime.h>
