@@ -214,7 +214,7 @@ fn mpi() -> Health {
 }
 
 fn mdbook() -> Health {
-    let cure = "needed only to read the lessons in a browser: `cargo install mdbook`";
+    let cure = "needed only to search or print the book; `warpbook lesson` shows it without";
     version_of("mdbook").map_or_else(|| Health::Absent(cure.to_owned()), Health::Fine)
 }
 

@@ -7,6 +7,7 @@ mod completions;
 mod course;
 mod doctor;
 mod exercise;
+mod file;
 mod grade;
 mod handout;
 mod hint;
@@ -14,6 +15,7 @@ mod lesson;
 mod library;
 mod list;
 mod mode;
+mod page;
 mod progress;
 mod reset;
 #[cfg(target_os = "linux")]
@@ -49,6 +51,10 @@ enum Command {
     List,
     /// Judge the files in kernels/
     Check(check::Arguments),
+    /// Show a stage's lesson, or another page of the book
+    Lesson(lesson::Arguments),
+    /// Print the path of a stage's file
+    File(file::Arguments),
     /// Show a stage's next hint
     Hint(hint::Arguments),
     /// Show a stage's solution
@@ -124,6 +130,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Stubs(arguments) => return stubs::run(&arguments),
         Command::Watch(arguments) => watch::run(&arguments)?,
         Command::List => list::run()?,
+        Command::Lesson(arguments) => lesson::run(&arguments)?,
+        Command::File(arguments) => file::run(&arguments)?,
         Command::Hint(arguments) => hint::run(&arguments)?,
         Command::Solution(arguments) => solution::run(&arguments)?,
         Command::Reset(arguments) => reset::run(&arguments)?,

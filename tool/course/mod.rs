@@ -102,7 +102,7 @@ impl Course {
 
 /// The paths of the files below a folder that need not exist, without hidden files and editors'
 /// backups.
-fn files_below(folder: &Path) -> Result<Vec<String>> {
+pub fn files_below(folder: &Path) -> Result<Vec<String>> {
     if !folder.exists() {
         return Ok(Vec::new());
     }

@@ -6,8 +6,8 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use warpbook_course::{Source, WorkbookSettings};
 
 use super::{Files, is_handed_out};
+use crate::page::{PAGES, replace_includes, resolve};
 
-pub const PAGES: &str = "book/src/";
 pub const SUMMARY: &str = "book/src/SUMMARY.md";
 const SOLUTION_FOLD: &str = "<details class=\"solution\">";
 
@@ -39,7 +39,7 @@ pub fn add(files: &mut Files, sources: &Files, settings: &WorkbookSettings) {
             page = pruned_summary(&page, |target| is_wanted(&resolve(&path, target)));
         }
         page = unlinked(&page, |target| is_wanted(&resolve(&path, target)));
-        page = with_includes(&page, |target| {
+        page = replace_includes(&page, |target, _| {
             let file = resolve(&path, target);
             // Host code and pictures come along even from a chapter that does not.
             if !file.starts_with("solutions/")
@@ -48,23 +48,10 @@ pub fn add(files: &mut Files, sources: &Files, settings: &WorkbookSettings) {
             {
                 files.entry(file.clone()).or_insert(text.into());
             }
-            files.contains_key(&file)
+            (!files.contains_key(&file)).then(|| "(This file is not in your workbook.)".to_owned())
         });
         files.insert(path, with_installed_commands(page).into());
     }
-}
-
-/// The path in the workbook of `target`, as the file `page` refers to it.
-fn resolve(page: &str, target: &str) -> String {
-    let mut parts: Vec<&str> = page.split('/').collect();
-    parts.pop();
-    for part in target.split('/').filter(|&part| part != ".") {
-        match part {
-            ".." => drop(parts.pop()),
-            name => parts.push(name),
-        }
-    }
-    parts.join("/")
 }
 
 /// The page without what stands between `<!-- clone -->` and `<!-- /clone -->`, and with what a
@@ -142,23 +129,6 @@ fn unlinked(page: &str, is_there: impl Fn(&str) -> bool) -> String {
         page.replace_range(cut, "");
     }
     page
-}
-
-/// The page with a remark in place of each include whose file `provide` cannot supply.
-fn with_includes(page: &str, mut provide: impl FnMut(&str) -> bool) -> String {
-    const OPEN: &str = "{{#include ";
-    let mut pieces = page.split(OPEN);
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let (directive, rest) = piece.split_once("}}").unwrap_or((piece, ""));
-        let target = directive.split(':').next().unwrap_or_default().trim();
-        let is_escaped = text.ends_with('\\');
-        match is_escaped || provide(target) {
-            true => text.extend([OPEN, piece]),
-            false => text.extend(["(This file is not in your workbook.)", rest]),
-        }
-    }
-    text
 }
 
 /// A handout has no Cargo.toml, so its commands are the installed ones.

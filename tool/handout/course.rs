@@ -5,10 +5,10 @@ use warpbook_course::{Source, WorkbookSettings};
 
 use super::{
     Files,
-    book::{PAGES, SUMMARY, without_solutions},
+    book::{SUMMARY, without_solutions},
     is_handed_out,
 };
-use crate::course::Course;
+use crate::{course::Course, page::PAGES};
 
 /// The part of the book's contents before which a course's pages go.
 const FIRST_CHAPTER: &str = "\n# Basics\n";

@@ -2,7 +2,9 @@
 
 mod book;
 mod course;
+mod editor;
 mod record;
+mod routes;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -16,8 +18,10 @@ use crate::{
     course::{COPY, Origin, STUBS},
     exercise, library, text,
 };
+pub use book::without_solutions;
 pub use record::FILE as RECORD;
 use record::{Change, Record};
+use routes::Routes;
 
 /// The contents of files, by their paths in a workbook.
 type Files = BTreeMap<String, Vec<u8>>;
@@ -36,6 +40,8 @@ pub struct Init {
     /// Leave the solutions out of the folder and its book, and turn off what shows them
     #[arg(long)]
     no_solutions: bool,
+    #[command(flatten)]
+    routes: Routes,
 }
 
 /// The options of `update`.
@@ -46,6 +52,8 @@ pub struct Update {
     /// Add these chapters, or stages as CHAPTER/STAGE
     #[arg(long, value_name = "NAME", value_delimiter = ',', num_args = 1..)]
     chapters: Vec<String>,
+    #[command(flatten)]
+    routes: Routes,
 }
 
 /// Writes a new workbook in exercise mode.
@@ -92,13 +100,19 @@ pub fn init(arguments: &Init) -> Result<()> {
     // First, so that `update` can finish what an interruption left.
     workbook.save()?;
     let mut record = Record::default();
-    record.hand_out(folder, &files(&workbook.settings)?)?;
+    let changes = record.hand_out(folder, &files(&workbook, arguments.routes)?)?;
     record.save(folder)?;
+    for (file, _) in changes.iter().filter(|it| matches!(it.1, Change::Kept)) {
+        text::warn(&format!(
+            "{file} was there, and is left as it is; delete it and run `warpbook update` to get \
+             Warpbook's"
+        ));
+    }
 
     let stages = text::count(exercise::handed_out(&workbook)?.len(), "stage");
-    let quoted = text::shell_word(folder);
+    let (quoted, reminder) = (text::shell_word(folder), arguments.routes.reminder(folder));
     present::print(&format!(
-        "Wrote a workbook of {stages} in {shown}. To begin:\n\n    cd {quoted}\n    warpbook\n"
+        "Wrote a workbook of {stages} in {shown}. To begin:\n\n    cd {quoted}\n    warpbook\n{reminder}"
     ))
 }
 
@@ -116,7 +130,7 @@ pub fn update(arguments: &Update) -> Result<()> {
         workbook.save()?;
     }
 
-    let mut files = files(&workbook.settings)?;
+    let mut files = files(&workbook, arguments.routes.and_those_in(&record))?;
     // In Warpbook's own repository, the book and the solutions are the originals.
     let is_clone = root.join("tool/main.rs").exists() && root.join("Cargo.toml").exists();
     files.retain(|path, _| !is_clone || path.starts_with("kernels/"));
@@ -124,7 +138,7 @@ pub fn update(arguments: &Update) -> Result<()> {
     if !is_clone {
         record.save(&root)?;
     }
-    present::print(&describe(&changes, &workbook.settings))
+    present::print(&(describe(&changes, &workbook.settings) + arguments.routes.reminder(&root)))
 }
 
 /// The named chapters and stages, each once and in the course's order.
@@ -153,8 +167,9 @@ fn is_handed_out(path: &str, settings: &WorkbookSettings) -> bool {
     settings.includes(folder) && !chapter.exercises().iter().any(is_withheld)
 }
 
-/// All that a workbook with these settings holds when it is new.
-fn files(settings: &WorkbookSettings) -> Result<Files> {
+/// All that this workbook holds when it is new.
+fn files(workbook: &Workbook, routes: Routes) -> Result<Files> {
+    let (settings, exercises) = (&workbook.settings, exercise::handed_out(workbook)?);
     let mut files = Files::from([
         ("README.md".to_owned(), include_bytes!("readme.md").into()),
         (
@@ -162,6 +177,8 @@ fn files(settings: &WorkbookSettings) -> Result<Files> {
             b"/.warpbook/\n/book/book/\n".into(),
         ),
     ]);
+    files.extend(editor::files(&exercises));
+    files.extend(routes.files(&exercises)?);
     for (path, stub) in library::stubs().filter(|(path, _)| is_handed_out(path, settings)) {
         files.insert(format!("kernels/{path}"), stub.into());
     }
@@ -169,6 +186,12 @@ fn files(settings: &WorkbookSettings) -> Result<Files> {
     for (path, bytes) in library::below(&built_in, "solutions/") {
         if settings.solutions && is_handed_out(path, settings) {
             files.insert(format!("solutions/{path}"), bytes.into());
+        }
+    }
+    // The headers that stubs include, for students and their editors to read.
+    for (path, bytes) in library::below(&built_in, "chapters/") {
+        if path.ends_with(".h") && is_handed_out(path, settings) {
+            files.insert(format!("chapters/{path}"), bytes.into());
         }
     }
 

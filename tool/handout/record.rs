@@ -46,6 +46,11 @@ impl Record {
         state::save(&root.join(FILE), self)
     }
 
+    /// Whether a file was handed out whose path begins so.
+    pub fn lists(&self, start: &str) -> bool {
+        self.files.keys().any(|file| file.starts_with(start))
+    }
+
     /// Makes the workbook hold `files`, except where that would lose an edit.
     pub fn hand_out(&mut self, root: &Path, files: &Files) -> Result<Vec<(String, Change)>> {
         let mut changes = Vec::new();

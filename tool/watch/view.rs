@@ -48,7 +48,7 @@ impl Watch {
             Outcome::Trouble(_) => format!("{BAD}not checked{BAD:#}"),
         };
         format!(
-            "{STRONG}{}{STRONG:#}: {state}\nFile    {}\nLesson  {}",
+            "{STRONG}{}{STRONG:#}: {state}\nFile    {}\nLesson  {}, which `warpbook lesson` shows",
             self.exercise.name,
             self.exercise.file(),
             self.exercise.lesson_file()

@@ -2,11 +2,14 @@
 
 #[cfg(target_os = "linux")]
 mod course;
+mod editor;
 mod grade;
 mod handout;
 #[cfg(target_os = "linux")]
 mod hostile;
 mod keeping;
+mod lesson;
+mod routes;
 mod stored;
 mod student;
 #[cfg(target_os = "linux")]

@@ -1,10 +1,9 @@
 //! A stage's task and hints, read from its lesson, so that they are written only once.
 
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
-
+use super::terminal::plain;
 use crate::{exercise::Exercise, library};
 
-/// What the terminal shows of a lesson, as plain text.
+/// What watch mode and `hint` show of a lesson, as plain text.
 pub struct Lesson {
     /// The task, with its technique goal.
     pub task: String,
@@ -35,30 +34,6 @@ fn section<'a>(page: &'a str, title: &str) -> &'a str {
     let mut sections = page.split("\n## ");
     let found = sections.find_map(|it| it.strip_prefix(title)?.strip_prefix('\n'));
     found.unwrap_or_default()
-}
-
-/// Markdown as text for a terminal: a line for each paragraph, with blocks of code indented.
-fn plain(markdown: &str) -> String {
-    let (mut text, mut in_code) = (String::new(), false);
-    for event in Parser::new(markdown) {
-        match event {
-            Event::Text(code) if in_code => {
-                text.extend(code.lines().flat_map(|line| ["    ", line, "\n"]));
-            }
-            Event::Text(words) => text += &words,
-            Event::Code(code) => text += &format!("`{code}`"),
-            Event::InlineHtml(tag) if &*tag == "<sup>" => text += "^",
-            Event::InlineHtml(tag) if &*tag == "<sub>" => text += "_",
-            Event::SoftBreak => text += " ",
-            Event::Start(Tag::Item) => text += "- ",
-            Event::Start(Tag::CodeBlock(_)) => in_code = true,
-            Event::End(TagEnd::CodeBlock) => (text, in_code) = (text + "\n", false),
-            Event::End(TagEnd::Paragraph) => text += "\n\n",
-            Event::End(TagEnd::Item | TagEnd::List(_)) | Event::HardBreak => text += "\n",
-            _ => {}
-        }
-    }
-    text.trim_end().to_owned()
 }
 
 #[cfg(test)]
