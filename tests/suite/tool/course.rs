@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 use warpbook_course::source::without_markers;
 
 use super::{Folder, assert_has};
-use crate::support::run_in;
+use crate::support::{command, outcome_of, run_in};
 
 const CHAPTER: &str = include_str!("../../../book/src/instructors/example/chapter.toml");
 const PROBLEM: &str = include_str!("../../../book/src/instructors/example/problem.cu");
@@ -261,6 +261,18 @@ fn inputs_come_from_files_and_makers_and_a_dimension_is_an_option() {
     // Warpbook's own three allocations do not count.
     assert_eq!(copies["goals"][0]["value"], 1.0);
     assert_eq!(whole["verdict"], "pass");
+}
+
+/// Large inputs are drawn on the same threads that check the stages.
+#[test]
+fn a_large_input_needs_no_spare_thread() {
+    let folder = keep_positive();
+    let line = "warpbook chapter keep --from . --stage copies --n 140000";
+    let mut command = command(folder.root(), line);
+    // Two values to try make two tasks, which go to the pool.
+    let command = command.args(["--threads", "32,64"]);
+    let outcome = outcome_of(command.env("RAYON_NUM_THREADS", "1"));
+    assert_eq!(outcome.status, 0, "{}{}", outcome.stdout, outcome.stderr);
 }
 
 #[test]

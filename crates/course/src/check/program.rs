@@ -55,15 +55,17 @@ pub(crate) fn check(
     let mut recipe = recipe(problem, task, Place::Simulator);
     // Host code can loop for ever too.
     (recipe.confinement).get_or_insert_with(Confinement::caps_only);
+    // The answers stay on this thread, which may be one of rayon's. Their random inputs are drawn
+    // in that pool, and would never be if all its threads were waiting for threads outside it.
     let (built, answers) = thread::scope(|scope| -> Result<_> {
-        let answers = thread::Builder::new().spawn_scoped(scope, || answers(&cases, settings.seed));
-        let answers = answers.context("cannot start a thread")?;
-        let built = Program::build(&recipe, &Properties::simulator(), folder.path());
+        let build = || Program::build(&recipe, &Properties::simulator(), folder.path());
+        let built = thread::Builder::new().spawn_scoped(scope, build);
+        let built = built.context("cannot start a thread")?;
+        let answers = answers(&cases, settings.seed);
+        let built = built.join();
         Ok((
-            built?,
-            answers
-                .join()
-                .map_err(|_| anyhow!("the answers' thread broke off"))??,
+            built.map_err(|_| anyhow!("the compiler's thread broke off"))??,
+            answers?,
         ))
     })?;
 
