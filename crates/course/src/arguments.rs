@@ -209,10 +209,18 @@ impl Arguments {
         }
         let has_gpu = !settings.devices.contains(&DeviceId::Simulator);
         let mut stages = (chapter.stages)();
+        // A program chapter has many problems, and a library's row says nothing of the others.
+        let named = stages.iter().filter(|it| self.stages.contains(&it.name));
+        let families = Vec::from_iter(named.map(|it| it.experiment.family()));
+        let is_rival = |stage: &Stage| {
+            stage.program.is_none()
+                || families.is_empty()
+                || families.contains(&stage.experiment.family())
+        };
         stages.retain(|stage| {
             self.stages.contains(&stage.name)
                 || match stage.role {
-                    Role::Library => has_gpu && !self.once,
+                    Role::Library => has_gpu && !self.once && is_rival(stage),
                     Role::Exercise(_) | Role::Cpu => self.stages.is_empty(),
                 }
         });

@@ -31,11 +31,22 @@ impl Chapter {
         let stages = (self.stages)();
         let command = options::add(Arguments::augment_args(Command::new(self.name)), &stages);
         let matches = self.describe(command).get_matches_from(words);
-        run(
-            self,
-            &Arguments::from_arg_matches(&matches)?,
-            &options::read(&matches, &stages),
-        )
+        let arguments = Arguments::from_arg_matches(&matches)?;
+        let options = options::read(&matches, &stages);
+        #[cfg(target_os = "linux")]
+        if let Some(path) = options::picture(&matches) {
+            let settings = arguments.settings(&options)?;
+            let tasks = arguments.tasks(self, &Workbook::find()?, &settings)?;
+            let picture = crate::program_judge::picture::Picture::new(tasks, &settings)?;
+            let status = run(self, &arguments, &options)?;
+            if picture.write(path)? {
+                return Ok(status);
+            }
+            let remark = "There is no picture, since the stage did not run to its end.";
+            let _ = writeln!(anstream::stderr(), "{remark}");
+            return Ok(ExitCode::FAILURE);
+        }
+        run(self, &arguments, &options)
     }
 
     /// Gives a command this chapter's summary, version and list of stages.

@@ -4,9 +4,10 @@ use std::{path::Path, sync::Arc, thread};
 
 use anyhow::{Context, Result, anyhow};
 use warpbook_device::{Properties, Shape};
-use warpbook_runtime::{Confinement, Exam, Launch, Program, Report};
+use warpbook_runtime::{Exam, Launch, Program, Report};
 
 use crate::program_judge::{
+    PATIENCE,
     answer::{Answer, answers},
     findings::Blame,
     harness::{self, Place},
@@ -20,9 +21,6 @@ use crate::{
     experiment::{self, Case as _},
     program::{Problem, case::Case},
 };
-
-/// The warp instructions after which a launch in which no block ends counts as endless.
-const PATIENCE: u64 = 20_000_000;
 
 /// Judges `task`. The row's counts are those of the `measured` case, if there is one.
 pub(crate) fn check(
@@ -52,9 +50,7 @@ pub(crate) fn check(
             source: &task.source,
         },
     );
-    let mut recipe = recipe(problem, task, Place::Simulator);
-    // Host code can loop for ever too.
-    (recipe.confinement).get_or_insert_with(Confinement::caps_only);
+    let recipe = recipe(problem, task, Place::Simulator);
     // The answers stay on this thread, which may be one of rayon's. Their random inputs are drawn
     // in that pool, and would never be if all its threads were waiting for threads outside it.
     let (built, answers) = thread::scope(|scope| -> Result<_> {

@@ -46,7 +46,16 @@ pub(crate) fn measure(
     let (cases, blame) = (Vec::from_iter(cases), Blame { problem, source });
 
     let measured = Program::build(&recipe, card, folder.path()).and_then(|built| match built {
-        Ok(program) => series(&|it| program.run_on(card, it), &blame, &cases, settings),
+        Ok(program) => {
+            let is_judged = !(is_library && problem.has_yardstick);
+            series(
+                &|it| program.run_on(card, it),
+                &blame,
+                &cases,
+                settings,
+                is_judged,
+            )
+        }
         Err(findings) if is_library => bail!(in_problem_file(&findings, source)),
         Err(findings) => Ok(Measured {
             findings: blame.rejection(&findings),
@@ -78,12 +87,20 @@ fn library_recipe(problem: &Problem, row: &str) -> Recipe {
 
 type Runner<'a> = &'a dyn Fn(&Invocation) -> Result<Report>;
 
-fn series(run: Runner, blame: &Blame, cases: &[Case], settings: &Settings) -> Result<Measured> {
+/// Runs each case, and times the last. Outputs are compared with the answer if it `is_judged`.
+fn series(
+    run: Runner,
+    blame: &Blame,
+    cases: &[Case],
+    settings: &Settings,
+    is_judged: bool,
+) -> Result<Measured> {
     let mut measured = Measured::default();
     for (index, answer) in answers(cases, settings.seed)?.iter().enumerate() {
         let (case, is_last) = (&answer.case, index + 1 == cases.len());
         let is_timed = is_last && !settings.once && !case.problem.is_whole_program;
-        match attempt(run, blame, answer, if is_timed { "time" } else { "answer" })? {
+        let task = if is_timed { "time" } else { "answer" };
+        match attempt(run, blame, answer, task, is_judged)? {
             Ok(log) => measured
                 .timings
                 .extend(timing(&log, case).map(|timing| Variant {
@@ -119,6 +136,7 @@ fn attempt(
     blame: &Blame,
     answer: &Answer,
     task: &str,
+    is_judged: bool,
 ) -> Result<Result<String, Finding>> {
     let folder = scratch()?;
     let mut exchange = Exchange::new(folder.path(), &answer.given)?;
@@ -134,6 +152,9 @@ fn attempt(
     let found = report.findings.first().map(|it| blame.convert(it));
     if let Some(finding) = found.or_else(|| blame.ending(&report, answer, true)) {
         return Ok(Err(finding));
+    }
+    if !is_judged {
+        return Ok(Ok(exchange.log()?));
     }
     let got = (0..answer.given.len()).map(|place| exchange.read(place));
     Ok(match answer.verify(&got.collect::<Result<Vec<_>>>()?) {
@@ -204,7 +225,7 @@ mod tests {
             .stage("a")
             .unwrap();
         let problem = stage.program.clone().unwrap();
-        let rehearse = |text: &str| {
+        let rehearse = |text: &str, is_judged| {
             let (task, folder) = (
                 Task::new(&stage, Source::decode("a.cu", text.as_bytes())),
                 scratch().unwrap(),
@@ -222,11 +243,12 @@ mod tests {
                 &blame,
                 &cases,
                 &Settings::default(),
+                is_judged,
             )
             .unwrap()
         };
 
-        let measured = rehearse(right);
+        let measured = rehearse(right, true);
         assert_eq!(measured.findings, []);
         let timing = &measured.timings[0].timing;
         assert!(timing.repeats >= 2);
@@ -235,7 +257,11 @@ mod tests {
             ["add", "rest"]
         );
 
-        let measured = rehearse(&right.replace("+=", "="));
+        let copy = right.replace("+=", "=");
+        let measured = rehearse(&copy, true);
         assert!(measured.findings[0].kind == Kind::WrongResult && measured.timings.is_empty());
+
+        let yardstick = rehearse(&copy, false);
+        assert!(yardstick.findings.is_empty() && yardstick.timings.len() == 1);
     }
 }

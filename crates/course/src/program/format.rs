@@ -41,8 +41,11 @@ pub(crate) struct ProblemTable {
     pub threads: Option<u32>,
     pub unroll: Option<u32>,
     pub library: Option<Spanned<String>>,
+    pub yardstick: Option<Spanned<String>>,
     #[serde(default)]
     pub links: Vec<String>,
+    #[serde(default)]
+    pub picture: Vec<Spanned<String>>,
 }
 
 #[derive(Clone, Deserialize)]

@@ -34,6 +34,10 @@ pub(crate) struct Problem {
     pub(crate) cases: Vec<Values>,
     pub(crate) work: Option<(Amount, Unit)>,
     pub(crate) links: Vec<String>,
+    /// Whether its baseline does other work, such as a copy, and so leaves no answer to check.
+    pub(crate) has_yardstick: bool,
+    /// The places of the arrays that `--picture` draws.
+    pub(crate) picture: Vec<usize>,
 }
 
 pub(crate) struct Array {
@@ -76,6 +80,8 @@ impl Problem {
             cases: Vec::new(),
             work: None,
             links: table.links.clone(),
+            has_yardstick: table.yardstick.is_some(),
+            picture: Vec::new(),
         };
         lines.on(&function, |it| problem.can_call(it, false))?;
         if let Some(make) = &table.make {
@@ -83,6 +89,16 @@ impl Problem {
         }
         for name in table.arrays.keys() {
             lines.on(name, |it| problem.check_array(it))?;
+        }
+        for name in &table.picture {
+            let place = lines.on(name, |name| {
+                let found = problem.array(name);
+                let found = found.filter(|(_, it)| it.table.columns.is_some());
+                Ok(found
+                    .with_context(|| format!("a picture needs an array `{name}` with `columns`"))?
+                    .0)
+            })?;
+            problem.picture.push(place);
         }
         if let Some(size) = &table.size {
             let is_number = |name: &String| problem.simulator.number(name).map(drop);

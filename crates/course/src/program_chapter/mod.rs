@@ -181,12 +181,16 @@ fn stages(
                 .try_for_each(|it| lines.on(it, |name| add(name)))?,
             None => lines.on(entry, |_| names.iter().copied().try_for_each(add))?,
         }
-        if let Some(library) = &table.library {
+        if let Some(library) = table.yardstick.as_ref().or(table.library.as_ref()) {
             baselines.push(lines.on(library, |name| {
                 ensure!(is_plain(name), PLAIN);
                 ensure!(
+                    table.library.is_none() || table.yardstick.is_none(),
+                    "give either `library` or `yardstick`"
+                );
+                ensure!(
                     !problem.is_whole_program,
-                    "a whole program is not timed, so remove `library`"
+                    "a whole program is not timed, so remove the row `{name}`"
                 );
                 let is_taken =
                     names.contains(&name.as_str()) || baselines.iter().any(|it| it.name == *name);

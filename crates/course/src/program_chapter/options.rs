@@ -1,6 +1,9 @@
-//! A program chapter's own command-line options: one for each dimension.
+//! A program chapter's own command-line options: one for each dimension, and `--picture`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser};
 
@@ -19,8 +22,15 @@ fn dimensions(stages: &[Stage]) -> BTreeMap<&str, BTreeSet<&str>> {
     all
 }
 
-/// The command with an option for each dimension.
+/// The command with an option for each dimension, and `--picture` if a problem has one.
 pub(crate) fn add(command: Command, stages: &[Stage]) -> Command {
+    let mut problems = stages.iter().flat_map(|it| &it.program);
+    let picture = problems.any(|it| !it.picture.is_empty()).then(|| {
+        (Arg::new("picture").long("picture").value_name("FILE.gif"))
+            .help("Also draw what the one stage named gives on the simulator")
+            .value_parser(gif_file)
+    });
+    let command = command.args(picture);
     command.args(dimensions(stages).into_iter().map(|(name, words)| {
         let option = Arg::new(format!("dimension {name}")).long(name.replace('_', "-"));
         let option = option.help(format!("The value of `{name}` in the measured run"));
@@ -41,6 +51,20 @@ fn finite(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|it: &f64| it.is_finite())
         .ok_or("it is not a number")
+}
+
+/// The ending keeps a slip of the shell's completion from replacing a kernel.
+fn gif_file(text: &str) -> Result<PathBuf, &'static str> {
+    match text.to_lowercase().ends_with(".gif") {
+        true => Ok(text.into()),
+        false => Err("the picture is a GIF, so end its name in .gif"),
+    }
+}
+
+/// The file that `--picture` names.
+#[cfg(target_os = "linux")]
+pub(crate) fn picture(matches: &ArgMatches) -> Option<&PathBuf> {
+    matches.try_get_one("picture").ok()?
 }
 
 /// The values of the options that [`add`] has added.

@@ -5,6 +5,7 @@ pub(crate) mod answer;
 pub(crate) mod exchange;
 pub(crate) mod findings;
 pub(crate) mod harness;
+pub(crate) mod picture;
 
 use std::sync::OnceLock;
 
@@ -14,6 +15,9 @@ use warpbook_runtime::{Confinement, Recipe, SourceFile};
 
 use self::harness::Place;
 use crate::{Task, program::Problem};
+
+/// The warp instructions after which a launch in which no block ends counts as endless.
+pub(crate) const PATIENCE: u64 = 20_000_000;
 
 static CONFINEMENT: OnceLock<Confinement> = OnceLock::new();
 
@@ -47,5 +51,9 @@ pub(crate) fn recipe(problem: &Problem, task: &Task, place: Place) -> Recipe {
         .filter_map(|(name, value)| Some(format!("{name}={}", value?)));
     recipe.defines.extend(defines);
     recipe.confinement = CONFINEMENT.get().cloned();
+    if matches!(place, Place::Simulator) {
+        // Host code can loop for ever too.
+        (recipe.confinement).get_or_insert_with(Confinement::caps_only);
+    }
     recipe
 }
