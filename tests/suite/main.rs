@@ -27,6 +27,8 @@ mod programs;
 mod reports;
 #[cfg(target_os = "linux")]
 mod runtime;
+#[cfg(target_os = "linux")]
+mod scan;
 mod sectors;
 mod simulation_advice;
 mod simulation_files;
@@ -36,9 +38,13 @@ mod simulation_quad;
 mod simulation_stages;
 mod simulator;
 mod solutions;
+#[cfg(target_os = "linux")]
+mod stencil;
 mod support;
 mod techniques;
 mod tool;
+#[cfg(target_os = "linux")]
+mod trials;
 #[cfg(target_os = "linux")]
 mod usage;
 mod utilization;

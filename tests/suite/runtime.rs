@@ -1,14 +1,9 @@
 //! The chapter `runtime`: each goal stops a lazy solution, and lets an honest one through.
 
-use std::{collections::BTreeSet, fs};
-
-use rayon::prelude::*;
-use warpbook_course::{Kind, Row, Stage, Verdict, present};
-
-use crate::support::{assert_passes, check_as};
-
-/// Each old text of a solution, with what takes its place everywhere.
-type Edits = &'static [(&'static str, &'static str)];
+use crate::{
+    support::assert_passes,
+    trials::{Edits, Lazy, Trials},
+};
 
 const WAIT_AFTER_LAUNCH: (&str, &str) = (
     "CHECK(cudaGetLastError());",
@@ -26,7 +21,7 @@ const PAGEABLE: Edits = &[
 
 /// Solutions with the right answer, and the figure of a goal that each must miss.
 #[rustfmt::skip]
-const LAZY: &[(&str, &str, Edits)] = &[
+const LAZY: &[Lazy] = &[
     ("round-trip", "bytes never freed", &[("cudaFree(d_states);", "")]),
     ("round-trip", "bytes copied per state", &[("cudaMalloc(", "cudaMallocManaged(")]),
     ("round-trip", "copies", &[(
@@ -131,89 +126,40 @@ const HONEST: &[(&str, Edits)] = &[
     ("dice", &[("CHUNKS = 16", "CHUNKS = 3"), ("STREAMS = 4", "STREAMS = 3")]),
 ];
 
-fn stages() -> Vec<Stage> {
-    let chapter = warpbook::catalogue().iter().find(|it| it.name == "runtime");
-    chapter.unwrap().exercises()
-}
-
-fn check_edited(name: &str, edits: Edits) -> Row {
-    let stage = stages().into_iter().find(|it| it.name == name).unwrap();
-    let mut text = stage.solution().unwrap().source().text;
-    for (old, new) in edits {
-        assert!(text.contains(old), "{name} has no `{old}`");
-        text = text.replace(old, new);
-    }
-    check_as(&stage, &text)
-}
-
-fn assert_misses(&(name, figure, edits): &(&str, &str, Edits)) {
-    let row = check_edited(name, edits);
-    let misses = row.goals.iter().any(|it| it.figure == figure && !it.met);
-    assert!(
-        misses && row.is_right() && row.verdict == Verdict::Fail,
-        "{name} should miss `{figure}`: {:?}\n{}",
-        row.goals,
-        present::feedback(&row)
-    );
-}
+const TRIALS: Trials = Trials {
+    chapter: "runtime",
+    lazy: LAZY,
+    honest: HONEST,
+};
 
 #[test]
 fn a_pipeline_passes_and_one_stream_does_not() {
-    assert_passes(&check_edited("overlap", &[]));
-    assert_misses(LAZY.iter().find(|it| it.0 == "overlap").unwrap());
+    assert_passes(&TRIALS.check("overlap", &[]));
+    TRIALS.assert_misses(LAZY.iter().find(|it| it.0 == "overlap").unwrap());
 }
 
 #[test]
 fn every_goal_is_in_its_lesson_and_has_a_lazy_solution() {
-    let tried = BTreeSet::from_iter(LAZY.iter().map(|it| it.1));
-    for stage in stages() {
-        let name = stage.name.as_str();
-        assert!(LAZY.iter().any(|it| it.0 == name), "{name}");
-        assert!(HONEST.iter().any(|it| it.0 == name), "{name}");
-
-        let lesson = stage.solution().unwrap().path.replace(".cu", ".md");
-        let lesson = fs::read_to_string(format!("book/src/{lesson}")).unwrap();
-        let (_, goals) = lesson.split_once("**Technique goal").unwrap();
-        let goals = goals.split("```").next().unwrap().to_lowercase();
-        let goals = goals.replace('\n', " ");
-        for technique in &stage.techniques {
-            let (figure, bound) = (technique.figure.as_str(), technique.bound.to_string());
-            assert!(tried.contains(figure), "nothing misses `{figure}`");
-            // A lesson says "none" in words.
-            let is_stated = bound == "at most 0" || goals.contains(&bound);
-            assert!(is_stated, "{name} lacks `{bound} {figure}`");
-        }
+    TRIALS.assert_goals_are_stated_and_tried();
+    for stage in TRIALS.stages() {
+        assert!(HONEST.iter().any(|it| it.0 == stage.name), "{}", stage.name);
     }
 }
 
 #[test]
 #[ignore = "builds every stage twice; .ci/run runs it"]
 fn every_solution_passes_and_every_stub_fails() {
-    stages().into_par_iter().for_each(|stage| {
-        assert_passes(&check_edited(&stage.name, &[]));
-        // A declaration that does nothing makes it a student's work, which is run.
-        let stub = stage.solution().unwrap().stub() + "static_assert(true);";
-        let row = check_as(&stage, &stub);
-        let is_built = row.findings.iter().all(|it| it.kind != Kind::Compile);
-        assert!(
-            row.verdict == Verdict::Fail && (is_built || stage.name == "dice"),
-            "{}: {}",
-            stage.name,
-            present::feedback(&row)
-        );
-    });
+    TRIALS.assert_solutions_pass_and_stubs_fail();
 }
 
 #[test]
 #[ignore = "builds thirty programs; .ci/run runs it"]
 fn a_lazy_solution_misses_its_goal() {
-    LAZY.par_iter().for_each(assert_misses);
+    TRIALS.assert_lazy_ones_miss();
 }
 
 #[test]
 #[ignore = "builds a program for every stage; .ci/run runs it"]
 fn an_honest_solution_that_is_not_ours_passes() {
-    HONEST
-        .par_iter()
-        .for_each(|&(name, edits)| assert_passes(&check_edited(name, edits)));
+    TRIALS.assert_honest_ones_pass();
 }

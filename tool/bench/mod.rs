@@ -12,7 +12,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use warpbook::catalogue;
 use warpbook_course::{
     Report,
     ceiling::{self, Ceiling},
@@ -93,8 +92,7 @@ fn measure(arguments: &Arguments) -> Result<Record> {
     let ceilings = ceilings.collect::<Result<_>>()?;
     drop(device);
 
-    let chapters = catalogue().iter().map(|chapter| chapter.name.to_owned());
-    let runs = chapters.chain(targets::commands()).map(|command| {
+    let runs = targets::commands().into_iter().map(|command| {
         progress.set_message(command.clone());
         // A size that a small card refuses does not end the other measurements.
         let report = run_chapter(&command, arguments.device).map_err(|error| format!("{error:#}"));

@@ -10,6 +10,10 @@ use warpbook_course::{
 
 use super::{Page, record::Record, targets};
 
+/// What stands for the tables of a chapter that the results lack.
+const UNMEASURED: &str =
+    "The book has no times for this chapter yet. With a card, its command prints your own.\n";
+
 /// Every table.
 pub fn all(record: &Record) -> Vec<Page> {
     let commands = record.runs.iter().map(|run| format!("{}\n", run.command));
@@ -23,17 +27,15 @@ pub fn all(record: &Record) -> Vec<Page> {
     ];
     for chapter in catalogue() {
         let rows = record.rows(chapter.name);
-        pages.push((
-            format!("{}.md", chapter.name),
-            stages(record, &Vec::from_iter(rows)),
-        ));
+        let table = |shown: &[&Row]| match rows.is_empty() {
+            true => UNMEASURED.to_owned(),
+            false => stages(record, shown),
+        };
+        pages.push((format!("{}.md", chapter.name), table(&Vec::from_iter(rows))));
         for stage in chapter.exercises() {
             let at = rows.iter().position(|row| row.name == stage.name);
             let shown = at.map(|at| with_rivals(rows, at)).unwrap_or_default();
-            pages.push((
-                format!("{}/{}.md", chapter.name, stage.name),
-                stages(record, &shown),
-            ));
+            pages.push((format!("{}/{}.md", chapter.name, stage.name), table(&shown)));
         }
     }
     pages

@@ -20,7 +20,9 @@ const BASELINE: RGBColor = RGBColor(140, 140, 140);
 
 /// Every plot.
 pub fn all(record: &Record) -> Result<Vec<Page>> {
-    let bars = catalogue().iter().map(|chapter| bars(record, chapter));
+    let chapters = catalogue().iter();
+    let measured = chapters.filter(|chapter| !record.rows(chapter.name).is_empty());
+    let bars = measured.map(|chapter| bars(record, chapter));
     bars.chain([roofline(record)]).collect()
 }
 

@@ -1,5 +1,6 @@
 //! The top stages at full size, each beside what it has to beat.
 
+use warpbook::catalogue;
 use warpbook_course::{ceiling::Ceiling, present::figure};
 
 use super::record::Record;
@@ -17,7 +18,8 @@ enum Yardstick {
     ReadCeiling,
     /// CUB with this many bins.
     Cub(u32),
-    Cublas,
+    /// Another row of the same command: the name to show, and the row's own.
+    Row(&'static str, &'static str),
     /// Nothing: the goal is a rate, on an H100.
     Absolute,
 }
@@ -31,7 +33,7 @@ struct Target {
 }
 
 fn targets() -> Vec<Target> {
-    use Yardstick::{Absolute, Cub, Cublas, ReadCeiling};
+    use Yardstick::{Absolute, Cub, ReadCeiling, Row};
     let mut all = Vec::new();
     let mut add =
         |command: &str, stage: &'static str, input: &str, yardstick: Yardstick, goal: f64| {
@@ -75,6 +77,7 @@ fn targets() -> Vec<Target> {
         );
     }
 
+    let cublas = Row("cuBLAS", "cublas");
     let matmul = |size: &str| format!("matmul --stage tuned --stage tensor --size {size}");
     for (size, goal) in [
         ("1024", 0.8),
@@ -82,10 +85,10 @@ fn targets() -> Vec<Target> {
         ("8192", 0.95),
         ("4097x4095x4099", 0.8),
     ] {
-        add(&matmul(size), "tuned", size, Cublas, goal);
+        add(&matmul(size), "tuned", size, cublas, goal);
     }
     for size in ["4096", "8192"] {
-        add(&matmul(size), "tensor", size, Cublas, 1.3);
+        add(&matmul(size), "tensor", size, cublas, 1.3);
     }
 
     let large = "nbody --stage shared --stage mutual --size 1048576";
@@ -105,12 +108,37 @@ fn targets() -> Vec<Target> {
         Absolute,
         480.0,
     );
+
+    // These are the default sizes, so each chapter's own run has the figures.
+    add("scan", "sum", "2^28 floats", Row("CUB", "cub-sum"), 1.01);
+    add("scan", "tuned", "2^28 ints", Row("CUB", "cub-scan"), 1.05);
+    add(
+        "scan",
+        "compact",
+        "2^28 ints",
+        Row("CUB", "cub-select"),
+        1.05,
+    );
+    add(
+        "stencil",
+        "tuned",
+        "8192x8192, 7x7",
+        Row("a copy", "copy-image"),
+        0.75,
+    );
+    add(
+        "stencil",
+        "heat",
+        "512x512x512",
+        Row("a copy", "copy-box"),
+        0.8,
+    );
     all
 }
 
-/// The command lines that measure the targets, each once.
+/// The command lines that measure each chapter and then the targets, each once.
 pub fn commands() -> Vec<String> {
-    let mut commands = Vec::new();
+    let mut commands = Vec::from_iter(catalogue().iter().map(|it| it.name.to_owned()));
     for Target { command, .. } in targets() {
         if !commands.contains(&command) {
             commands.push(command);
@@ -136,9 +164,9 @@ impl Target {
                 let peer = record.cub.iter().flatten().find(|peer| peer.bins == bins);
                 (Some("CUB"), peer.map(|peer| peer.rate))
             }
-            Yardstick::Cublas => (
-                Some("cuBLAS"),
-                record.timing(&self.command, "cublas").map(|it| it.rate),
+            Yardstick::Row(name, row) => (
+                Some(name),
+                record.timing(&self.command, row).map(|it| it.rate),
             ),
             Yardstick::Absolute => (None, Some(1.0)),
         };

@@ -1,0 +1,5 @@
+//! The `scan` command.
+
+fn main() -> std::process::ExitCode {
+    warpbook::program_main("scan")
+}
