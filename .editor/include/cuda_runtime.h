@@ -1,7 +1,6 @@
 // What every CUDA file can use, declared for clangd, which cannot read it from a toolkit that is not
 // installed. Only editors read these headers: nothing is compiled with them.
 #pragma once
-#pragma clang system_header
 
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))

@@ -4,7 +4,7 @@ If:
 CompileFlags:
   # Paths in the flags start from this folder.
   CompilationDatabase: .editor
-  Add: [-xcuda, --cuda-host-only, -nocudainc, -nocudalib, -isysteminclude, -includecuda_runtime.h]
+  Add: [-xcuda, --cuda-host-only, -nocudainc, -nocudalib, -Iinclude, -includecuda_runtime.h]
 Diagnostics:
   UnusedIncludes: None
 ---
