@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use warpbook_sim::{Dissent, Effort, Finding, Interrupt, Machine, Module, Survey};
+use warpbook_sim::{Dissent, Effort, Finding, Interrupt, Machine, Module, Recording, Survey};
 
 use crate::{
     Compiled, Error, Profile, Properties, Result, Shape, Site,
@@ -43,6 +43,8 @@ pub struct Measures {
     pub leftover: Option<(String, Site)>,
     /// The kernel and the shape of the first launch that had a finding, or else of the last.
     pub suspect: Option<(String, Shape)>,
+    /// The launches' steps.
+    pub recording: Recording,
 }
 
 /// A simulated device. Its streams are all the same one.
@@ -172,13 +174,14 @@ impl Backend for Simulated {
         let mut state = self.state();
         let State {
             budget,
-            survey,
+            mut survey,
             is_partial: false,
             ..
         } = *state
         else {
             return Ok(());
         };
+        survey.trace = (survey.trace).map(|_| state.measures.recording.room_for(&symbol.name));
         let surveyed =
             (state.machine).survey(module, &symbol.lowered, shape, arguments, budget, survey);
         *state
@@ -191,6 +194,9 @@ impl Backend for Simulated {
         state.measures.dissents.extend(surveyed.dissents);
         if state.seen.findings.is_empty() {
             state.measures.suspect = Some((symbol.name.clone(), shape));
+        }
+        if let Some(trace) = surveyed.trace {
+            state.measures.recording.add(&symbol.name, trace);
         }
         let outcome = surveyed.outcome;
         state.seen.profile.merge(&outcome.profile);

@@ -102,6 +102,8 @@ pub struct Effects {
     /// The measures that its survey asked for.
     pub effort: crate::Effort,
     pub(crate) is_partial: bool,
+    /// Its steps, if its survey asked for them.
+    pub trace: Option<crate::Trace>,
 }
 
 /// What a runtime must know of a kernel.

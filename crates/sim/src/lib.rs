@@ -4,8 +4,8 @@
 //! plans a launch (`launch`) and gives its blocks and warps their turns (`schedule`), for as long
 //! as the `budget` lasts. In its turn a `warp` runs instructions (`execute`, `alu`) on `memory`,
 //! with `unset` values followed on the way. What it does is announced in `listen`, to the `race`
-//! detector, the `counts`, the `footprint`s and a `survey`. Whatever goes wrong is a `fault`, which
-//! is put into words only at the end.
+//! detector, the `counts`, the `footprint`s, a `survey` and a `trace`. Whatever goes wrong is a
+//! `fault`, which is put into words only at the end.
 
 mod alu;
 mod budget;
@@ -29,6 +29,7 @@ mod schedule;
 mod sites;
 mod survey;
 mod thread;
+mod trace;
 mod unset;
 mod warp;
 
@@ -39,6 +40,7 @@ pub use hosted::{ByteState, Call, Effects, Host, KernelFacts, Mirror, buffer_of,
 pub use machine::{Machine, Module};
 pub use profile::{Counters, Profile};
 pub use survey::{Dissent, Effort, Survey, Surveyed};
+pub use trace::{Recording, Trace};
 
 use serde::{Deserialize, Serialize};
 

@@ -11,6 +11,7 @@ use crate::program::{Access, Instruction, Line, Scope, Strength};
 use crate::race::Detector;
 use crate::survey::Surveyor;
 use crate::thread::{BlockIndex, Here, WarpIndex, Warps};
+use crate::trace::Tracer;
 use crate::warp::Frame;
 use std::sync::Arc;
 
@@ -132,6 +133,7 @@ pub struct Listeners {
     pub counts: Counts,
     /// Only where someone wants them.
     pub footprints: Option<Recorder>,
+    pub tracer: Option<Box<Tracer>>,
     pub surveyor: Option<Box<Surveyor>>,
     /// How many atomic or volatile requests have altered memory, and so may have ended a spin.
     pub signals: u64,
@@ -141,6 +143,9 @@ impl Listeners {
     /// A block of so many threads takes a seat.
     pub fn start_block(&mut self, seat: &Seat, block: BlockIndex, threads: usize) {
         self.races.start_block(seat, block, threads);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.start_block(seat, block);
+        }
         if let Some(surveyor) = &mut self.surveyor {
             surveyor.start_block(seat, threads);
         }
@@ -149,6 +154,9 @@ impl Listeners {
     /// The block in a seat begins a turn. Until the next, all that is announced is that block's.
     pub fn resume_block(&mut self, seat: &Seat) {
         self.races.resume_block(seat);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.resume_block(seat);
+        }
         if let Some(surveyor) = &mut self.surveyor {
             surveyor.resume_block(seat);
         }
@@ -157,6 +165,9 @@ impl Listeners {
     #[inline(always)]
     pub fn instruction(&mut self, issue: Issue) {
         self.counts.instruction(issue);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.instruction(issue);
+        }
         if let Some(surveyor) = &mut self.surveyor {
             surveyor.instruction(issue);
         }
@@ -166,6 +177,9 @@ impl Listeners {
     pub fn access(&mut self, event: &Event) {
         self.counts.access(event);
         self.races.access(event);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.access(event);
+        }
         if let Some(surveyor) = &mut self.surveyor {
             surveyor.access(event);
         }
@@ -184,6 +198,9 @@ impl Listeners {
 
     pub fn synchronisation(&mut self, step: Synchronisation) {
         self.races.synchronisation(step);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.synchronisation(step);
+        }
     }
 
     #[inline(always)]

@@ -270,6 +270,7 @@ impl Machine {
             overflows: effects.overflows,
             dissents: effects.dissents,
             is_partial: effects.is_partial,
+            trace: effects.trace,
             leftover: self.leftover(&module.0),
         }
     }

@@ -396,39 +396,8 @@ pub fn unset(
         site,
     }: UnsetUse,
 ) -> Finding {
-    let Origin {
-        cause,
-        location,
-        scene,
-    } = origin;
-    let (kind, event, cure) = match cause {
-        Cause::Variable(name) => (
-            Kind::Uninitialized,
-            name.map_or("a variable".to_owned(), |name| format!("`{name}`"))
-                + " is read before it is set",
-            "Give the variable a value where you declare it: nothing starts at zero.",
-        ),
-        Cause::Memory {
-            element: place,
-            reader,
-        } => (
-            Kind::Uninitialized,
-            format!(
-                "{} reads {} before anyone has written it",
-                thread(reader, scene.shape),
-                element(&place)
-            ),
-            "Write every element before it is read: shared arrays, local arrays and outputs do not start at zero.",
-        ),
-        Cause::Shuffle { lane, reader } => (
-            Kind::WarpMask,
-            format!(
-                "{} shuffles from lane {lane}, which takes no part",
-                thread(reader, scene.shape)
-            ),
-            "Keep every lane that is read from in the shuffle and in its mask, with a neutral value if it has no work.",
-        ),
-    };
+    let (kind, event, cure) = unset_origin(&origin);
+    let (location, scene) = (origin.location, origin.scene);
     let used = match purpose {
         Purpose::Branch => "decides a branch",
         Purpose::Address => "goes into an address",
@@ -444,6 +413,39 @@ pub fn unset(
     finding((kind, format!("{event}{calls}, and the value {used}"), cure))
         .at(scene.program.site(location.line).or(site.clone()))
         .related_to(site, format!("the value {used} here"))
+}
+
+/// How a finding on that unset value begins, whatever it is then used for.
+pub fn unset_origin(origin: &Origin) -> Words {
+    match &origin.cause {
+        Cause::Variable(name) => (
+            Kind::Uninitialized,
+            name.as_ref()
+                .map_or("a variable".to_owned(), |name| format!("`{name}`"))
+                + " is read before it is set",
+            "Give the variable a value where you declare it: nothing starts at zero.",
+        ),
+        Cause::Memory {
+            element: place,
+            reader,
+        } => (
+            Kind::Uninitialized,
+            format!(
+                "{} reads {} before anyone has written it",
+                thread(*reader, origin.scene.shape),
+                element(place)
+            ),
+            "Write every element before it is read: shared arrays, local arrays and outputs do not start at zero.",
+        ),
+        Cause::Shuffle { lane, reader } => (
+            Kind::WarpMask,
+            format!(
+                "{} shuffles from lane {lane}, which takes no part",
+                thread(*reader, origin.scene.shape)
+            ),
+            "Keep every lane that is read from in the shuffle and in its mask, with a neutral value if it has no work.",
+        ),
+    }
 }
 
 fn limit(limit: Limit) -> String {

@@ -20,6 +20,7 @@ use crate::schedule::Scheduler;
 use crate::sites::SiteId;
 use crate::survey::{self, Surveyor};
 use crate::thread::BlockIndex;
+use crate::trace::Tracer;
 use crate::unset::{Origins, Tracker};
 use crate::{Effects, Host, Outcome, Shape};
 use std::sync::Arc;
@@ -106,6 +107,7 @@ fn new_core<'a>(
             races: Detector::new(plan.terms.race_memory),
             counts: Counts::new(&plan.scene.program),
             footprints: wants_footprints.then(Recorder::default),
+            tracer: Tracer::for_plan(plan),
             surveyor: Surveyor::for_plan(plan),
             signals: 0,
         },
@@ -148,7 +150,11 @@ fn conclude(core: Core, stop: Option<Fault>) -> (Effects, Origins) {
     let finished = stop.is_none();
     let (unset_use, origins) = unset.finish();
     let faults = fault::causes(listeners.races.finish(), unset_use, stop);
-    let effects = Effects {
+    let mut tracer = listeners.tracer;
+    if let Some(tracer) = &mut tracer {
+        tracer.suspect(&faults);
+    }
+    let mut effects = Effects {
         outcome: Outcome {
             findings: faults
                 .into_iter()
@@ -166,6 +172,11 @@ fn conclude(core: Core, stop: Option<Fault>) -> (Effects, Origins) {
             .map_or_else(Vec::new, |it| it.dissents(&scene.program)),
         effort: listeners.surveyor.map(|it| it.finish()).unwrap_or_default(),
         is_partial: false,
+        trace: None,
     };
+    effects.trace = tracer.map(|mut tracer| {
+        tracer.name_suspects(&effects.outcome.findings, &origins);
+        tracer.finish(&effects.outcome.profile)
+    });
     (effects, origins)
 }

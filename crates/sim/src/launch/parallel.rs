@@ -88,7 +88,8 @@ pub fn run(
     let plan = core.plan;
     let threads = plan.blocks().min(threads as u64) as usize;
     let needs_one_core = plan.scene.program.uses_heap || core.listeners.surveyor.is_some();
-    if threads < 2 || needs_one_core || !experience.is_promising(plan) {
+    let is_traced = (core.listeners.tracer.as_ref()).is_some_and(|it| it.is_recording());
+    if threads < 2 || needs_one_core || is_traced || !experience.is_promising(plan) {
         return false;
     }
     let mut fetched = Vec::new();

@@ -49,6 +49,8 @@ pub struct Survey {
     pub block_turn: u64,
     /// The size of the card.
     pub multiprocessors: u32,
+    /// If set, a [`Trace`](crate::Trace) is made, with room for so many steps.
+    pub trace: Option<u32>,
 }
 
 impl Default for Survey {
@@ -62,6 +64,7 @@ impl Default for Survey {
             sample: None,
             block_turn: 1 << 19,
             multiprocessors: MULTIPROCESSORS,
+            trace: None,
         }
     }
 }
@@ -78,6 +81,8 @@ pub struct Surveyed {
     pub overflows: Vec<Site>,
     /// The comparisons of floats that came out differently for a few threads than for the rest.
     pub dissents: Vec<Dissent>,
+    /// Its steps, if they were asked for.
+    pub trace: Option<crate::Trace>,
     /// Whether a sample left out any block.
     pub is_partial: bool,
     /// The smallest `__device__` variable that no longer has its first value, and who changed it.

@@ -83,6 +83,10 @@ impl Origins {
         &self.0[id.0 as usize - 1]
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Origin> {
+        self.0.iter()
+    }
+
     /// Adds those of a launch that has ended.
     pub fn append(&mut self, more: Origins) {
         self.0.extend(more.0);
