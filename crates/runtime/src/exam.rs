@@ -4,8 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use warpbook_device::{
     Profile, Site,
-    sim::{Effort, Machine, Survey},
+    sim::{Effort, Machine, Recording, Survey},
 };
+
+use crate::Chart;
 
 /// One of the arrays that a generated `main` allocates for the student's function.
 #[derive(Clone)]
@@ -39,6 +41,10 @@ pub struct Exam {
     pub profile: Profile,
     /// Each kernel's effort, by its name without template arguments.
     pub efforts: BTreeMap<String, Effort>,
+    /// The launches' steps, if the survey asks for them.
+    pub recording: Recording,
+    /// If there is one, the copies, launches and waits go into it.
+    pub chart: Option<Chart>,
     /// The arrays as the program returned them, if it came that far.
     pub returned: Option<Vec<Vec<u8>>>,
     /// Where the program has the arrays, once it has received them.
@@ -48,6 +54,16 @@ pub struct Exam {
 }
 
 impl Exam {
+    /// One that keeps a recording and a chart.
+    pub fn recorded() -> Self {
+        let mut exam = Self {
+            chart: Some(Chart::default()),
+            ..Self::default()
+        };
+        exam.survey.trace = Some(0);
+        exam
+    }
+
     /// The line of a kernel that last stored to a byte of an array on the device.
     pub fn writer(&self, array: usize, byte: usize) -> Option<Site> {
         let start = self.addresses.as_ref()?.get(array)?;

@@ -27,4 +27,4 @@ pub use finding::{Finding, Kind, Place};
 pub use process::{Input, Invocation};
 pub use program::Program;
 pub use report::{Launch, Report, Verdict};
-pub use serve::{DEVICES, MEMORY, Progress, usage_names};
+pub use serve::{Chart, DEVICES, MEMORY, Progress, usage_names};

@@ -67,6 +67,16 @@ impl Program {
         self.serve(invocation, false, &mut |_| (), exam)
     }
 
+    /// Runs a program on the simulator, and gives what [`Exam::recorded`] keeps of it.
+    pub fn record(
+        &self,
+        invocation: &Invocation,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<(Report, Exam)> {
+        let mut exam = Exam::recorded();
+        Ok((self.serve(invocation, false, progress, &mut exam)?, exam))
+    }
+
     fn serve(
         &self,
         invocation: &Invocation,

@@ -33,7 +33,7 @@ use anyhow::{Result, bail};
 use warpbook_device::{Site, sim::Machine};
 
 pub(crate) use self::mistakes::TIMES;
-pub use self::usage::usage_names;
+pub use self::usage::{chart::Chart, usage_names};
 use self::{
     allocations::Allocations,
     call::{Call, Outcome, Stop},
@@ -270,6 +270,7 @@ impl Runtime<'_> {
     /// The host waits for all that is before `clock`. It then sees what kernels have printed, and
     /// learns of a fault.
     fn wait(&mut self, call: &Call, clock: &clock::Clock) -> Outcome {
+        self.chart_wait(call, clock);
         self.order.host_learns(call.thread, clock);
         self.usage.waited();
         self.client.print(&std::mem::take(&mut self.printed))?;

@@ -1,5 +1,6 @@
 //! Counting how a program uses the runtime. Nothing here changes what the program sees.
 
+pub mod chart;
 mod counts;
 mod timeline;
 
@@ -14,7 +15,7 @@ use warpbook_device::{Counters, Site, sim};
 pub use self::counts::usage_names;
 use self::{
     counts::Counts,
-    timeline::{Engine, Kind, Timeline},
+    timeline::{Engine, Kind, Slot, Timeline},
 };
 use super::{
     allocations::{Allocation, Space},
@@ -207,6 +208,11 @@ impl Usage {
     /// The program has asked for the time between two events.
     pub fn timed(&mut self, start: &Clock, stop: &Clock) {
         self.timeline.time(start, stop);
+    }
+
+    /// The slot of the work that has just run, if it needed an engine.
+    pub fn take_slot(&mut self) -> Option<Slot> {
+        self.timeline.slot.take()
     }
 
     pub fn figures(&self) -> BTreeMap<String, f64> {

@@ -7,9 +7,12 @@
 
 use std::collections::HashMap;
 
+use serde::Serialize;
+
 use crate::serve::clock::{Actor, Clock, Stamp};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Engine {
     Upload,
     Download,
@@ -21,6 +24,14 @@ pub enum Kind {
     Kernel,
     Copy,
     Fill,
+}
+
+/// When a piece runs, and on which engine of which device.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub engine: (usize, Engine),
+    pub start: u64,
+    pub end: u64,
 }
 
 struct Piece {
@@ -37,6 +48,8 @@ pub struct Timeline {
     /// When each engine of each device becomes free.
     engines: HashMap<(usize, Engine), u64>,
     bytes: u64,
+    /// That of the piece which was added last.
+    pub slot: Option<Slot>,
 }
 
 /// How many of an actor's pieces a clock includes.
@@ -59,6 +72,11 @@ impl Timeline {
         let free = self.engines.entry(engine).or_default();
         *free = ends.fold(*free, u64::max) + bytes;
         self.bytes += bytes;
+        self.slot = Some(Slot {
+            engine,
+            start: *free - bytes,
+            end: *free,
+        });
         self.pieces.entry(stamp.actor).or_default().push(Piece {
             kind,
             tick: stamp.tick,

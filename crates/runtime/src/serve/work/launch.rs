@@ -87,9 +87,12 @@ impl Runtime<'_> {
             call.workspace = self.machine.alloc("the grid's barrier", 4, 8)?;
             self.machine.fill(call.workspace, 8, 0)?;
         }
-        let rehearsed = self.rehearse(launch, &call)?;
+        let room = (self.exam.survey.trace).map(|_| self.exam.recording.room_for(&launch.name));
+        call.survey.trace = room;
+        let (rehearsed, rehearsal) = self.rehearse(launch, &call)?;
         call.patience = self.exam.patience.unwrap_or(call.patience);
         call.survey = self.exam.survey;
+        call.survey.trace = room;
         let mut effects = self.simulate(launch, &call, sim::Machine::run)?;
         self.machine.free(call.workspace);
 
@@ -119,6 +122,11 @@ impl Runtime<'_> {
         };
         self.usage.launched(launch, &record.counters, turn.moment());
         self.printed += &effects.outcome.printed;
+        // The trace must be of the build whose findings are reported.
+        let rehearsal = rehearsal.filter(|_| !rehearsed.is_empty());
+        if let Some(trace) = rehearsal.or(effects.trace.take()) {
+            self.keep_trace(trace, launch, &record);
+        }
         let ending = self.judge(&effects, rehearsed, &record, turn);
         for footprint in effects.footprints {
             let lines = footprint.lines.iter().map(|(site, _)| site.clone());
@@ -193,7 +201,11 @@ impl Runtime<'_> {
     }
 
     /// The mistakes that only the unoptimised build shows, such as an index past a local array.
-    fn rehearse(&mut self, launch: &Launch, call: &sim::Call) -> Outcome<Vec<sim::Finding>> {
+    fn rehearse(
+        &mut self,
+        launch: &Launch,
+        call: &sim::Call,
+    ) -> Outcome<(Vec<sim::Finding>, Option<sim::Trace>)> {
         let blocks = product(launch.shape.grid);
         let count = self
             .modules
@@ -204,11 +216,11 @@ impl Runtime<'_> {
             <= MOST_THREADS_TO_REHEARSE
             && self.machine.bytes_in_use() <= MOST_BYTES_TO_REHEARSE;
         if !is_small || *count == MOST_REHEARSALS {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
         *count += 1;
         let Some(module) = self.unoptimised(&launch.kernel) else {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         };
         let mut call = call.clone();
         (call.module, call.patience) = (&module, REHEARSAL_BUDGET / blocks);
@@ -220,7 +232,7 @@ impl Runtime<'_> {
                 Kind::OutOfBounds | Kind::Race | Kind::Uninitialized
             ) && effects.wild_address.is_none()
         });
-        Ok(findings)
+        Ok((findings, effects.trace))
     }
 
     /// Records a launch's findings. A fault ruins the context, as it does on a card.

@@ -1,5 +1,6 @@
 //! The pieces of work that go into streams and graphs, and running them.
 
+mod charting;
 mod launch;
 mod transfer;
 
@@ -119,6 +120,7 @@ impl Runtime<'_> {
             })
         };
         let called = || format!("`{}`", task.origin.name);
+        let before = self.exam.chart.is_some().then(|| clock.clone());
         match &task.work {
             Work::Record(event) => {
                 if let Some(event) = self.order.events.get_mut(event) {
@@ -168,6 +170,9 @@ impl Runtime<'_> {
                 self.call_back(*function, *arguments, clock)?;
             }
             Work::Graph(graph) => self.perform_graph(graph, lane, branch, clock)?,
+        }
+        if let Some(before) = before {
+            self.chart_task(task, (lane, branch), [&before, clock]);
         }
         Ok(())
     }
@@ -245,6 +250,9 @@ impl Runtime<'_> {
             turn.clock,
         );
         if let Some((earlier, offset)) = race {
+            if let Some(chart) = &mut self.exam.chart {
+                chart.note_race(earlier.by.stamp, &allocation.name, offset);
+            }
             self.report(
                 &turn.by.origin,
                 mistakes::stream_race(allocation, offset, &access, &earlier),
