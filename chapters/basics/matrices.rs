@@ -41,6 +41,8 @@ pub trait Operation: PartialEq + Send + Sync + 'static {
     const NAME: &str;
     /// The bytes that are read or written for each byte of the matrix.
     const TRAFFIC: f64 = 2.0;
+    /// The arrays that hold the matrix column by column.
+    const STORED_BY_COLUMNS: &[&str] = &[];
 
     /// The output array, as findings name its elements.
     fn array(input: &Input) -> Array<'static>;
@@ -92,6 +94,7 @@ pub struct BiasByColumns;
 
 impl Operation for BiasByColumns {
     const NAME: &str = "bias by columns";
+    const STORED_BY_COLUMNS: &[&str] = &["in", "out"];
 
     fn array(_: &Input) -> Array<'static> {
         Array::Flat("out")
@@ -117,6 +120,7 @@ pub struct Transpose;
 
 impl Operation for Transpose {
     const NAME: &str = "transpose";
+    const STORED_BY_COLUMNS: &[&str] = &["out"];
 
     fn array(_: &Input) -> Array<'static> {
         Array::Flat("out")
@@ -195,6 +199,10 @@ impl<O: Operation> Problem for Matrix<O> {
         default_size(hardware)
     }
 
+    fn small_size() -> Size {
+        Size::from(64 * 64)
+    }
+
     /// The size counts elements, as in the other stages. The matrix is as near square as can be.
     fn new(_: &NoOptions, size: &Size, hardware: Hardware) -> Result<Self> {
         let elements = element_count(size, hardware)?;
@@ -209,6 +217,12 @@ impl<O: Operation> Problem for Matrix<O> {
             ("columns", columns),
             ("elements", rows * columns),
         ]
+    }
+
+    fn columns(&self, array: &str) -> Option<usize> {
+        let by_columns = O::STORED_BY_COLUMNS.contains(&array);
+        let line = if by_columns { self.rows } else { self.columns };
+        ["in", "out"].contains(&array).then_some(line)
     }
 
     fn steps(&self) -> u64 {

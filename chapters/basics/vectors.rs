@@ -59,6 +59,10 @@ impl<const MULTIPLE: usize> Problem for Vectors<MULTIPLE> {
         default_size(hardware)
     }
 
+    fn small_size() -> Size {
+        Size::from(1000)
+    }
+
     fn new(_: &NoOptions, size: &Size, hardware: Hardware) -> Result<Self> {
         element_count(size, hardware).map(Self::at_least)
     }

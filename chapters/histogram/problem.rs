@@ -105,6 +105,10 @@ impl Problem for Histogram {
         })
     }
 
+    fn small_size() -> Size {
+        Size::from(4096)
+    }
+
     fn new(options: &Options, size: &Size, hardware: Hardware) -> Result<Self> {
         let limit = match hardware {
             Hardware::Simulator => 1 << 24,

@@ -122,6 +122,10 @@ impl Problem for Product {
         Size::from(2048)
     }
 
+    fn small_size() -> Size {
+        Size::from(64)
+    }
+
     fn new(options: &Options, size: &Size, hardware: Hardware) -> Result<Self> {
         let longest = match hardware {
             Hardware::Simulator => 1 << 12,
@@ -141,6 +145,15 @@ impl Problem for Product {
 
     fn dimensions(&self) -> Vec<(&'static str, usize)> {
         ["m", "n", "k"].into_iter().zip(self.sides).collect()
+    }
+
+    fn columns(&self, array: &str) -> Option<usize> {
+        let [_, n, k] = self.sides;
+        match array {
+            "a" => Some(k),
+            "b" | "c" => Some(n),
+            _ => None,
+        }
     }
 
     fn steps(&self) -> u64 {

@@ -105,6 +105,10 @@ impl Problem for Gravity {
         Size::from(1 << 15)
     }
 
+    fn small_size() -> Size {
+        Size::from(256)
+    }
+
     fn new(_: &NoOptions, size: &Size, hardware: Hardware) -> Result<Self> {
         let limit = match hardware {
             Hardware::Simulator => 1 << 14,

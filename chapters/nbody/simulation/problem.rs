@@ -178,6 +178,10 @@ impl<const STAGE: u8> Problem for Step<STAGE> {
         Size::from(1 << 15)
     }
 
+    fn small_size() -> Size {
+        Size::from(64)
+    }
+
     fn new(_: &NoOptions, size: &Size, hardware: Hardware) -> Result<Self> {
         let limit = if hardware == Hardware::Gpu {
             MAX_BODIES

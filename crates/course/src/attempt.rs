@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use warpbook_device::{Device, Error, Shape, Site, sim::Dissent};
+use warpbook_device::{
+    Device, Error, Shape, Site,
+    sim::{Dissent, Recording},
+};
 
 use crate::{
     Detail, Finding, Kernels, Kind, Mismatch, Profile, Rejected, Related, Run,
@@ -27,6 +30,10 @@ pub(crate) struct Attempt {
     /// A `__device__` variable that was left changed, and the line that changed it.
     pub leftover: Option<(String, Site)>,
     pub printed: String,
+    /// The first device's steps, if they were asked for.
+    pub recording: Recording,
+    /// The array and the byte at which the result first differs from the answer.
+    pub wrong: Option<(String, usize)>,
     pub notebook: Notebook,
     /// Whether the GPU aborted the kernel, and is lost to this process.
     pub faulted: bool,
@@ -104,6 +111,9 @@ impl Attempt {
             self.dissents.extend(measures.dissents);
             self.leftover = self.leftover.take().or(measures.leftover);
             suspect = suspect.or(measures.suspect);
+            if self.recording.launches.is_empty() {
+                self.recording = measures.recording;
+            }
         }
         suspect.map(|(kernel, shape)| format!("`{kernel}` is launched as {shape}"))
     }
@@ -125,6 +135,7 @@ impl Attempt {
             finding.related = Some(Related { line, message });
         }
         self.findings.push(finding);
+        self.wrong = Some((wrong.array, wrong.byte));
     }
 
     /// Makes a finding of an error that the kernel caused, and hands back any other.

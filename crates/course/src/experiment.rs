@@ -27,6 +27,8 @@ pub(crate) trait Experiment: Send + Sync {
     fn large(&self) -> Vec<Large<Box<dyn Case>>>;
     fn default_size(&self, hardware: Hardware) -> Size;
     fn short_size(&self) -> Size;
+    /// A case that is small enough to draw.
+    fn small(&self, options: &serde_json::Value) -> Result<Box<dyn Case>>;
     /// The case of this size. `options` are the chapter's own, or null for their defaults.
     fn case(
         &self,
@@ -50,6 +52,7 @@ pub(crate) trait Case: Send + Sync {
     fn is_same(&self, other: &dyn Case) -> bool;
     fn describe(&self) -> String;
     fn dimensions(&self) -> Vec<(&'static str, usize)>;
+    fn columns(&self, array: &str) -> Option<usize>;
     fn steps(&self) -> u64;
     fn work(&self) -> (f64, Unit);
     fn bytes(&self) -> usize;
@@ -131,6 +134,10 @@ impl<P: Problem> Experiment for Typed<P> {
         P::short_size()
     }
 
+    fn small(&self, options: &serde_json::Value) -> Result<Box<dyn Case>> {
+        self.case(options, &P::small_size(), Hardware::Simulator)
+    }
+
     fn case(
         &self,
         options: &serde_json::Value,
@@ -167,6 +174,10 @@ impl<P: Problem> Case for TypedCase<P> {
 
     fn dimensions(&self) -> Vec<(&'static str, usize)> {
         self.problem.dimensions()
+    }
+
+    fn columns(&self, array: &str) -> Option<usize> {
+        self.problem.columns(array)
     }
 
     fn steps(&self) -> u64 {

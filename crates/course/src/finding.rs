@@ -78,7 +78,7 @@ impl Finding {
 
     /// The kind and the message to show. A program's mistake may have a more exact kind than
     /// [`Kind`] has a name for, and then its message begins with that.
-    pub(crate) fn heading(&self) -> (String, &str) {
+    pub fn heading(&self) -> (String, &str) {
         let is_kind = |word: &str| word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
         let parts = self
             .message

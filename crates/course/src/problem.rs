@@ -43,12 +43,22 @@ pub trait Problem: fmt::Display + PartialEq + Sized + Send + Sync + 'static {
         Self::default_size(Hardware::Gpu)
     }
 
+    /// The size that `warpbook show` draws without `--size`: a few blocks' worth.
+    fn small_size() -> Size {
+        Self::default_size(Hardware::Simulator)
+    }
+
     /// The instance of this size, or an error that names the limit.
     fn new(options: &Self::Options, size: &Size, hardware: Hardware) -> Result<Self>;
 
     /// The numbers that describe this instance, by the names that its goals' formulas use.
     fn dimensions(&self) -> Vec<(&'static str, usize)> {
         Vec::new()
+    }
+
+    /// How many elements a row of this array has in memory, if it is a matrix.
+    fn columns(&self, _array: &str) -> Option<usize> {
+        None
     }
 
     /// The number of elementary steps: values, multiply-adds or pairs.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use warpbook_device::{Compiler, Properties};
 
 use crate::{
-    Chapter, Mode, Report, Row, Settings, Task,
+    Chapter, Mode, Report, Row, Settings, Showing, Task,
     check::{Checked, check},
     measure::{Bench, Measured},
     tabulate,
@@ -63,6 +63,11 @@ impl Session {
             None,
             self.settings.explain,
         ))
+    }
+
+    /// Records one run of a stage on the simulator, for a picture of it.
+    pub fn show(&self, task: &Task) -> Result<Showing> {
+        crate::show::show(task, &self.compiler, &self.settings)
     }
 
     /// Judges and measures the tasks, all of one chapter. `progress` is told what is going on.

@@ -11,6 +11,7 @@ mod trial;
 use anyhow::Result;
 use warpbook_device::{Compiler, Properties};
 
+pub(crate) use self::trial::{measured_exam, usual_exam};
 use self::{awkward::Awkward, printing::Printed, trial::Trial};
 use crate::{
     Attainment, Finding, Kernels, Profile, Role, Settings, Task,
@@ -74,6 +75,18 @@ pub(crate) fn check(
     device: &Properties,
     with_large_cases: bool,
 ) -> Result<Checked> {
+    let kernels = Kernels::of(&task.stage, compiler, task.source.clone(), task.parameters);
+    check_builds(task, &kernels, settings, device, with_large_cases)
+}
+
+/// The same, for a caller that has further use for the task's builds.
+pub(crate) fn check_builds(
+    task: &Task,
+    kernels: &Kernels,
+    settings: &Settings,
+    device: &Properties,
+    with_large_cases: bool,
+) -> Result<Checked> {
     let stage = &task.stage;
     // A card that is too old for a kernel only leaves it untimed, if the simulator can judge it.
     let is_judged = stage.solution().is_some() && stage.runs_on(&Properties::simulator()).is_ok();
@@ -94,10 +107,9 @@ pub(crate) fn check(
                 let evidence = program::check(problem, task, settings, measured.as_deref())?;
                 return Ok(Checked::Tried(Box::new(evidence)));
             }
-            let kernels = Kernels::of(stage, compiler, task.source.clone(), task.parameters);
             let mut evidence = all_cases(
                 task,
-                &kernels,
+                kernels,
                 settings,
                 measured.as_deref(),
                 with_large_cases,

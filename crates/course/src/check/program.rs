@@ -43,42 +43,66 @@ pub(crate) fn check(
         .chain(listed(true));
     let cases = Vec::from_iter(cases.map(|it| Case::new(problem, it)));
 
-    let (folder, blame) = (
-        scratch()?,
-        Blame {
-            problem,
-            source: &task.source,
+    let (mut evidence, folder) = (Evidence::default(), scratch()?);
+    match prepare(problem, task, settings, &cases, folder.path())? {
+        (Ok(series), answers) => series.run(&answers, listed(false).count(), &mut evidence)?,
+        (Err(findings), _) => (findings.into_iter()).for_each(|it| evidence.findings.add(it)),
+    }
+    Ok(evidence)
+}
+
+/// Tries `task` on one case, on the terms of `exam`.
+pub(crate) fn once(
+    problem: &Arc<Problem>,
+    task: &Task,
+    settings: &Settings,
+    case: &dyn experiment::Case,
+    exam: Exam,
+) -> Result<Result<Attempt, Vec<Finding>>> {
+    let (cases, folder) = ([Case::of(case)?.clone()], scratch()?);
+    Ok(
+        match prepare(problem, task, settings, &cases, folder.path())? {
+            (Ok(series), answers) => Ok(series.examine(&answers[0], exam)?),
+            (Err(findings), _) => Err(findings),
         },
-    );
+    )
+}
+
+/// A program that has been built or the reasons why not, and the answers to its cases.
+type Prepared<'a> = (Result<Series<'a>, Vec<Finding>>, Vec<Arc<Answer>>);
+
+fn prepare<'a>(
+    problem: &'a Problem,
+    task: &'a Task,
+    settings: &Settings,
+    cases: &[Case],
+    folder: &Path,
+) -> Result<Prepared<'a>> {
+    let source = &task.source;
+    let blame = Blame { problem, source };
     let recipe = recipe(problem, task, Place::Simulator);
     // The answers stay on this thread, which may be one of rayon's. Their random inputs are drawn
     // in that pool, and would never be if all its threads were waiting for threads outside it.
     let (built, answers) = thread::scope(|scope| -> Result<_> {
-        let build = || Program::build(&recipe, &Properties::simulator(), folder.path());
+        let build = || Program::build(&recipe, &Properties::simulator(), folder);
         let built = thread::Builder::new().spawn_scoped(scope, build);
         let built = built.context("cannot start a thread")?;
-        let answers = answers(&cases, settings.seed);
+        let answers = answers(cases, settings.seed);
         let built = built.join();
         Ok((
             built.map_err(|_| anyhow!("the compiler's thread broke off"))??,
             answers?,
         ))
     })?;
-
-    let mut evidence = Evidence::default();
-    match built {
-        Ok(program) => Series {
+    let series = match built {
+        Ok(program) => Ok(Series {
             task,
             blame,
             program,
-        }
-        .run(&answers, listed(false).count(), &mut evidence)?,
-        Err(findings) => blame
-            .rejection(&findings)
-            .into_iter()
-            .for_each(|it| evidence.findings.add(it)),
-    }
-    Ok(evidence)
+        }),
+        Err(findings) => Err(blame.rejection(&findings)),
+    };
+    Ok((series, answers))
 }
 
 /// A built program, ready to be tried on any case.
@@ -89,10 +113,12 @@ struct Series<'a> {
 }
 
 /// What came of one case.
-struct Attempt {
-    findings: Vec<Finding>,
+pub(crate) struct Attempt {
+    pub findings: Vec<Finding>,
     report: Report,
-    exam: Exam,
+    pub exam: Exam,
+    /// The array and the byte at which the result first differs from the answer.
+    pub wrong: Option<(String, usize)>,
 }
 
 impl Series<'_> {
@@ -147,19 +173,27 @@ impl Series<'_> {
 
     fn attempt(&self, answer: &Answer) -> Result<Attempt> {
         let mut exam = Exam::default();
-        (exam.arrays, exam.patience) = (answer.given.clone(), Some(PATIENCE));
         if answer.case.values == answer.case.problem.simulator {
             exam.survey = survey_for(self.task.stage.techniques.iter().map(|it| &it.value));
         }
+        self.examine(answer, exam)
+    }
+
+    fn examine(&self, answer: &Answer, mut exam: Exam) -> Result<Attempt> {
+        (exam.arrays, exam.patience) = (answer.given.clone(), Some(PATIENCE));
         let invocation = harness::student_invocation(&answer.case, Path::new(""), "answer");
         let report = self.program.examine(&invocation, &mut exam)?;
 
         let mut findings = Vec::from_iter(report.findings.iter().map(|it| self.blame.convert(it)));
         // A mistake that has a name says more than the wrong result that follows from it.
         if findings.is_empty() {
-            let ending = self.blame.ending(&report, answer, exam.returned.is_some());
-            findings.extend(ending.or_else(|| self.wrong_result(answer, &exam)));
+            findings.extend(self.blame.ending(&report, answer, exam.returned.is_some()));
         }
+        let wrong = findings
+            .is_empty()
+            .then(|| self.wrong_result(answer, &exam));
+        let (finding, wrong) = wrong.flatten().unzip();
+        findings.extend(finding);
         for finding in &mut findings {
             finding.input = Some(answer.case.describe());
         }
@@ -167,11 +201,12 @@ impl Series<'_> {
             findings,
             report,
             exam,
+            wrong,
         })
     }
 
-    /// A wrong output, placed on the line that stored it.
-    fn wrong_result(&self, answer: &Answer, exam: &Exam) -> Option<Finding> {
+    /// A wrong output, placed on the line that stored it, with its array and its byte.
+    fn wrong_result(&self, answer: &Answer, exam: &Exam) -> Option<(Finding, (String, usize))> {
         let (place, wrong) = answer.verify(exam.returned.as_ref()?).err()?;
         let mut finding = self
             .blame
@@ -181,7 +216,7 @@ impl Series<'_> {
             .writer(place, wrong.byte)
             .or_else(|| exam.writer(place, 0));
         finding.line = writer.map_or(finding.line, |it| it.line);
-        Some(finding)
+        Some((finding, (wrong.array, wrong.byte)))
     }
 
     fn judge_technique(&self, case: &Case, attempt: &Attempt, evidence: &mut Evidence) {

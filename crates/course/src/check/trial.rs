@@ -182,7 +182,7 @@ impl Trial {
     }
 }
 
-pub(super) fn usual_exam(case: &dyn Case) -> Exam {
+pub(crate) fn usual_exam(case: &dyn Case) -> Exam {
     let budget = case.steps().saturating_mul(BUDGET_PER_STEP);
     Exam {
         budget: budget.clamp(*BUDGET.start(), *BUDGET.end()),

@@ -1,6 +1,6 @@
 //! A program's problem as the rest of this crate sees it: sizes, options and cases.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, ops::RangeInclusive, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -16,6 +16,8 @@ use crate::{
 
 /// The simulator would take minutes over more.
 const MOST_SIMULATED_MIB: usize = 64;
+/// The bytes of a case that has something to show, and is small enough to draw.
+const DRAWABLE: RangeInclusive<usize> = 1 << 10..=128 << 10;
 
 /// A problem with a value for each dimension.
 #[derive(Clone)]
@@ -88,6 +90,12 @@ impl Experiment for Arc<Problem> {
         self.default_size(Hardware::Gpu)
     }
 
+    fn small(&self, _: &serde_json::Value) -> Result<Box<dyn experiment::Case>> {
+        let drawable = (self.awkward().into_iter()).filter(|it| DRAWABLE.contains(&it.bytes()));
+        let largest = drawable.max_by_key(|it| it.bytes());
+        Ok(largest.unwrap_or_else(|| Box::new(Case::new(self, &self.simulator))))
+    }
+
     fn case(
         &self,
         options: &serde_json::Value,
@@ -140,6 +148,11 @@ impl experiment::Case for Case {
     /// They need not be whole numbers, so goals get them from [`Problem::judge`].
     fn dimensions(&self) -> Vec<(&'static str, usize)> {
         Vec::new()
+    }
+
+    fn columns(&self, array: &str) -> Option<usize> {
+        let (_, array) = self.problem.array(array)?;
+        self.values.layout(array).ok()?.columns
     }
 
     fn steps(&self) -> u64 {
