@@ -1,6 +1,7 @@
 //! The `warpbook` command: the student's loop and the instructor's kit.
 
 mod bench;
+mod building;
 mod chapter;
 mod check;
 mod completions;
@@ -20,6 +21,7 @@ mod progress;
 mod reset;
 #[cfg(target_os = "linux")]
 mod run;
+mod show;
 mod solution;
 mod state;
 mod stubs;
@@ -66,6 +68,8 @@ enum Command {
     /// Build a whole CUDA program, run it, and name its mistakes
     #[cfg(target_os = "linux")]
     Run(run::Arguments),
+    /// Write a page that shows which thread touches what
+    Show(show::Arguments),
     /// Say what this machine has, and how to get what it lacks
     Doctor,
     /// Write a course folder, with one small chapter to copy from
@@ -93,6 +97,7 @@ impl Command {
             Self::Init(it) => library::open(it.origin.from.as_deref()),
             Self::Grade(it) => library::open(it.origin.from.as_deref()),
             Self::Stubs(it) => library::open(it.origin.from.as_deref()),
+            Self::Show(it) => library::open_in_workbook(it.origin.from.as_deref()),
             Self::Update(it) => library::open_in_workbook(it.origin.from.as_deref()),
             Self::Chapter(it) => library::open_in_workbook(it.origin.from.as_deref()),
             #[cfg(target_os = "linux")]
@@ -126,6 +131,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Bench(arguments) => return bench::run(&arguments),
         #[cfg(target_os = "linux")]
         Command::Run(arguments) => return run::run(arguments),
+        Command::Show(arguments) => return show::run(&arguments),
         Command::Doctor => return doctor::run(),
         Command::Stubs(arguments) => return stubs::run(&arguments),
         Command::Watch(arguments) => watch::run(&arguments)?,

@@ -16,7 +16,7 @@ pub fn add(files: &mut Files, sources: &Files, settings: &WorkbookSettings) {
     let text_of = |path: &str| Some(Source::decode(path, sources.get(path)?).text);
     // A command's output may list a solution, and a course may be a copy of the example.
     let is_withheld = |path: &str| {
-        let lists_one = path.starts_with("book/src/output/")
+        let lists_one = (path.starts_with("book/src/output/") || path.ends_with(".show.html"))
             && text_of(path).is_some_and(|text| text.contains("BEGIN SOLUTION"));
         !settings.solutions && (lists_one || path.starts_with("book/src/instructors/example/"))
     };

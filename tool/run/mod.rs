@@ -1,6 +1,6 @@
 //! `warpbook run`: build a whole program, run it on the simulator, and then on a card.
 
-mod progress;
+pub mod progress;
 mod summary;
 
 use std::{
@@ -13,13 +13,12 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use warpbook_course::{Devices, Source, present};
+use warpbook_course::{Devices, present};
 use warpbook_device::{Device, DeviceId, Properties};
-use warpbook_runtime::{Input, Invocation, Program, Recipe, Report, SourceFile, Verdict};
+use warpbook_runtime::{Input, Invocation, Program, Recipe, Report, Verdict};
 
 use self::progress::Meter;
-
-const STANDARDS: [&str; 5] = ["c++11", "c++14", "c++17", "c++20", "c++23"];
+use crate::building::BuildOptions;
 
 /// The status of a command that was interrupted, as shells give it.
 const INTERRUPTED: i32 = 130;
@@ -32,18 +31,8 @@ pub struct Arguments {
     /// The program's source files: .cu, .cpp or .c
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Look for headers in this folder too
-    #[arg(short = 'I', value_name = "DIR")]
-    include: Vec<PathBuf>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    define: Vec<String>,
-    /// Link a library
-    #[arg(short = 'l', value_name = "NAME")]
-    library: Vec<String>,
-    /// The C++ standard, also written -std=c++20
-    #[arg(long, value_parser = STANDARDS)]
-    std: Option<String>,
+    #[command(flatten)]
+    build: BuildOptions,
     /// `sim`, a GPU's number, or `auto`. A program runs on a GPU once it is clean on the simulator
     #[arg(long, default_value = "auto")]
     device: Devices,
@@ -60,7 +49,10 @@ pub struct Arguments {
 
 /// The command line with `-std`, as compilers spell it, turned into an option that clap can read.
 pub fn respell(mut words: Vec<OsString>) -> Vec<OsString> {
-    if words.get(1).is_some_and(|command| command == "run") {
+    if words
+        .get(1)
+        .is_some_and(|command| command == "run" || command == "show")
+    {
         for word in words.iter_mut().take_while(|word| *word != "--") {
             if let Some(text) = word
                 .to_str()
@@ -79,38 +71,26 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         [card] => Some(Device::describe(card)?),
         _ => bail!("give one device; the program chooses among the others with cudaSetDevice"),
     };
-    let recipe = arguments.recipe()?;
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    end_on_interruption(scratch.path().to_owned())?;
-    warpbook_runtime::adopt_orphans();
-    let outcome = run_twice(&arguments, &recipe, card.as_ref(), scratch.path());
-    warpbook_runtime::end_descendants();
-    drop(INTERRUPTION.lock());
-
-    let report = outcome?;
+    let recipe = arguments.build.recipe(&arguments.files)?;
+    let report = in_scratch(|scratch| run_twice(&arguments, &recipe, card.as_ref(), scratch))?;
     if arguments.json {
         present::print(&(serde_json::to_string_pretty(&report)? + "\n"))?;
     }
     Ok(ExitCode::from(u8::from(report.verdict != Verdict::Pass)))
 }
 
-impl Arguments {
-    fn recipe(&self) -> Result<Recipe> {
-        let mut recipe = Recipe::default();
-        for path in &self.files {
-            let source = Source::read(path, path.display().to_string())?;
-            let file = SourceFile::new(path, source.text)?;
-            if recipe.files.iter().all(|known| known.path != file.path) {
-                recipe.files.push(file);
-            }
-        }
-        recipe.include_folders = self.include.clone();
-        recipe.defines = self.define.clone();
-        recipe.standard = self.std.clone();
-        recipe.libraries = self.library.clone();
-        Ok(recipe)
-    }
+/// Does `work` with a temporary folder. Neither that nor a process outlasts it, even on Ctrl-C.
+pub fn in_scratch<T>(work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    end_on_interruption(scratch.path().to_owned())?;
+    warpbook_runtime::adopt_orphans();
+    let outcome = work(scratch.path());
+    warpbook_runtime::end_descendants();
+    drop(INTERRUPTION.lock());
+    outcome
+}
 
+impl Arguments {
     fn invocation(&self, may_run_twice: bool) -> Invocation {
         let mut invocation = Invocation::default();
         invocation.name = self.files[0].with_extension("").into();

@@ -2,6 +2,7 @@
 
 mod checker;
 mod comparison;
+mod picture;
 mod saves;
 mod terminal;
 mod view;
@@ -21,6 +22,7 @@ use crate::{
     progress::Progress,
 };
 use checker::{Answer, Checker};
+use picture::Painter;
 use saves::Saves;
 use terminal::Terminal;
 
@@ -52,6 +54,8 @@ enum Event {
     Quit,
     /// News of the check with this number.
     Answer(u64, Box<Answer>),
+    /// What has become of the page that was asked for.
+    Picture(String),
 }
 
 /// What fills the middle of the screen.
@@ -74,6 +78,7 @@ enum Outcome {
 struct Watch {
     progress: Progress,
     checker: Checker,
+    painter: Painter,
     manual: bool,
     exercise: Exercise,
     lesson: Lesson,
@@ -108,6 +113,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (sender, events) = mpsc::channel();
     let mut watch = Watch {
         checker: Checker::new(sender.clone())?,
+        painter: Painter::new(sender.clone()),
         manual: arguments.manual,
         lesson: Lesson::of(&exercise),
         exercise: exercise.clone(),
@@ -130,6 +136,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Ok(Event::Quit | Event::Key(KeyCode::Char('q'))) => break,
             Ok(Event::Key(key)) => watch.press(key, top),
             Ok(Event::Answer(number, answer)) => watch.hear(number, *answer),
+            Ok(Event::Picture(news)) => watch.notice = Some(news),
             Ok(Event::Resized) => {}
             Err(RecvTimeoutError::Timeout) if watch.was_saved() => watch.check(),
             Err(RecvTimeoutError::Timeout) => continue,
@@ -229,6 +236,9 @@ impl Watch {
             (_, KeyCode::Char('d')) if self.offers_diff() => self.show(Page::Diff),
             (_, KeyCode::Char('h')) => self.hint(),
             (_, KeyCode::Char('n')) => self.next(),
+            (_, KeyCode::Char('s')) => {
+                self.notice = Some(self.painter.start(&self.exercise, &self.progress.workbook));
+            }
             (_, KeyCode::Char('r')) => self.check(),
             _ => {}
         }

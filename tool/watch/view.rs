@@ -124,6 +124,7 @@ impl Watch {
             ("h", "hint", on_stage),
             ("n", "next", !in_list),
             ("d", "diff", on_stage && self.offers_diff()),
+            ("s", "show", on_stage),
             ("l", "list", on_stage),
             ("r", "run", on_stage),
             ("q", "quit", true),
