@@ -24,6 +24,18 @@ for (const code of document.querySelectorAll("details.solution pre > code")) {
     }
 }
 
+// A paragraph that only links to a page of `warpbook show` gets that page above it, which says how tall it is.
+for (const link of document.querySelectorAll('main p > a[href$=".show.html"]:only-child')) {
+    const properties = { className: "show", loading: "lazy", title: link.textContent, src: link.href };
+    const frame = Object.assign(document.createElement("iframe"), properties);
+    link.parentElement.before(frame);
+    link.append(" in a tab of its own");
+    link.target = "_blank";
+    addEventListener("message", ({ source, data }) => {
+        if (source === frame.contentWindow) frame.style.height = `${data.warpbookHeight + 1}px`;
+    });
+}
+
 // A browser may break a line after any dash, and `--` at the end of a line looks like an argument
 // of its own. So these pieces of `text` keep each option whole.
 const withWholeOptions = (text) =>

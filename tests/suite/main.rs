@@ -30,6 +30,8 @@ mod runtime;
 #[cfg(target_os = "linux")]
 mod scan;
 mod sectors;
+#[cfg(target_os = "linux")]
+mod show;
 mod simulation_advice;
 mod simulation_files;
 mod simulation_inputs;

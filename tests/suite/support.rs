@@ -160,7 +160,13 @@ pub fn run(line: &str) -> Outcome {
 /// With `INSTA_UPDATE=always` it rewrites the file, as insta does its snapshots.
 #[track_caller]
 pub fn assert_book_output(name: &str, text: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("book/src/output/{name}.txt"));
+    assert_book_file(&format!("output/{name}.txt"), text);
+}
+
+/// The same, for any file below `book/src`.
+#[track_caller]
+pub fn assert_book_file(name: &str, text: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("book/src/{name}"));
     if std::env::var("INSTA_UPDATE").is_ok_and(|value| value == "always") {
         warpbook_course::write_atomically(&path, text.as_bytes()).unwrap();
     }

@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::{Read, Write},
+    os::unix::fs::PermissionsExt,
     process::{Child, Command, Stdio},
     sync::mpsc::{self, Receiver},
     thread,
@@ -35,6 +36,7 @@ impl Terminal {
             )
             .env("WARPBOOK", warpbook.get_program())
             .env("SHELL", "/bin/sh")
+            .env("BROWSER", book.path("browser"))
             .current_dir(book.root())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -103,6 +105,25 @@ fn a_student_fails_passes_and_moves_on() {
     terminal.press("q", LEAVE_ALTERNATE_SCREEN);
     terminal.expect("1 of 7 stages pass");
     terminal.expect(" icanon");
+}
+
+#[test]
+fn a_key_opens_the_page_of_the_students_file() {
+    let book = Folder::workbook("--chapters histogram");
+    book.write(
+        BASE,
+        solution("histogram/base").replace("if (i >= n) return;", ""),
+    );
+    book.write("browser", "#!/bin/sh\necho \"browsing $1\" >/dev/tty\n");
+    fs::set_permissions(book.path("browser"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut terminal = Terminal::start(&book, "");
+    terminal.expect("error[out-of-bounds]");
+    terminal.press("s", "browsing /");
+    terminal.expect(".warpbook/show.html");
+    assert!(
+        book.read(".warpbook/show.html")
+            .contains(r#""kind":"out-of-bounds""#)
+    );
 }
 
 #[test]
