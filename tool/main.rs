@@ -1,5 +1,7 @@
 //! The `warpbook` command: the student's loop and the instructor's kit.
 
+mod archive;
+mod autograder;
 mod bench;
 mod building;
 mod chapter;
@@ -16,6 +18,7 @@ mod lesson;
 mod library;
 mod list;
 mod mode;
+mod pack;
 mod page;
 mod progress;
 mod reset;
@@ -63,6 +66,8 @@ enum Command {
     Solution(solution::Arguments),
     /// Put a stub back, and keep a copy of your file
     Reset(reset::Arguments),
+    /// Write the one file to hand in
+    Pack(pack::Arguments),
     /// Check and time a chapter's stages, as its own command does
     Chapter(chapter::Arguments),
     /// Build a whole CUDA program, run it, and name its mistakes
@@ -80,8 +85,12 @@ enum Command {
     Update(handout::Update),
     /// Show or choose what the chapter binaries run
     Mode(mode::Arguments),
-    /// Mark students' folders
+    /// Write a marking scheme, with a secret seed
+    Scheme(grade::scheme::file::Arguments),
+    /// Mark students' folders, or a course system's export
     Grade(grade::Arguments),
+    /// Write the bundle with which a grading service marks each upload
+    Autograder(autograder::Arguments),
     /// Measure every stage, the libraries and the card's ceilings
     Bench(bench::Arguments),
     /// Print a shell's completion script
@@ -96,6 +105,8 @@ impl Command {
         match self {
             Self::Init(it) => library::open(it.origin.from.as_deref()),
             Self::Grade(it) => library::open(it.origin.from.as_deref()),
+            Self::Scheme(it) => library::open(it.origin.from.as_deref()),
+            Self::Autograder(it) => library::open(it.origin.from.as_deref()),
             Self::Stubs(it) => library::open(it.origin.from.as_deref()),
             Self::Show(it) => library::open_in_workbook(it.origin.from.as_deref()),
             Self::Update(it) => library::open_in_workbook(it.origin.from.as_deref()),
@@ -145,6 +156,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Init(arguments) => handout::init(&arguments)?,
         Command::Update(arguments) => handout::update(&arguments)?,
         Command::Mode(arguments) => mode::run(&arguments)?,
+        Command::Pack(arguments) => pack::run(&arguments)?,
+        Command::Scheme(arguments) => grade::scheme::file::run(&arguments)?,
+        Command::Autograder(arguments) => autograder::run(&arguments)?,
         Command::Grade(arguments) => grade::run(&arguments)?,
         Command::Completions(arguments) => completions::run(&arguments, Cli::command())?,
     }

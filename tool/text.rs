@@ -19,6 +19,15 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few items of a list that may be long, and how many more it has.
+pub fn some_of(items: &[String]) -> String {
+    const MOST: usize = 3;
+    match items.len().saturating_sub(MOST) {
+        0 => items.join(", "),
+        more => format!("{} and {more} more", items[..MOST].join(", ")),
+    }
+}
+
 /// The lines of `text` at this width. The rest of a long line keeps that line's indentation.
 pub fn wrap(text: &str, width: usize) -> Vec<String> {
     let lines = text.lines().flat_map(|line| {

@@ -10,20 +10,23 @@ use warpbook_course::{
     write_atomically,
 };
 
-use super::marks::{Cell, Class, Mark, Student};
+use super::{
+    handin::Pick,
+    marks::{Cell, Class, Mark, Student},
+};
 use crate::state;
 
 /// Opens a file's last line, whose digest of the rest tells whether someone has edited it.
 const STAMP: &str = "\nWarpbook's checksum: ";
 
-/// The student's marks, and then the findings of each stage, as plain text.
+/// The student's marks, and then the findings of each stage, as plain text. The seed is not
+/// in it, since the next hand-in may get the same inputs.
 pub fn of(class: &Class, student: &Student) -> String {
     let mut text = format!(
-        "{}: {} of {} points\nChecked on the simulator with seed {} and NVRTC {}.\n",
+        "{}: {} of {} points\nChecked on the simulator with NVRTC {}.\n",
         printable(&student.submission.name),
         class.total(student),
         class.out_of(),
-        class.seed,
         class.compiler
     );
     text.extend(
@@ -44,22 +47,39 @@ pub fn of(class: &Class, student: &Student) -> String {
             },
             timing.map(|it| figure(it.median_ms)).unwrap_or_default(),
             (timing.map(|it| format!("{} {}", figure(it.rate), it.unit))).unwrap_or_default(),
+            unusual_file(&cell).unwrap_or_default().to_owned(),
         ]
     });
     text += "\n";
     text += &present::table(
-        &["stage", "mark", "points", "ms", "rate"],
+        &["stage", "mark", "points", "ms", "rate", "your file"],
         &rows.collect::<Vec<_>>(),
     );
     text.extend(class.cells(student).map(|cell| section(&cell)));
     strip_str(&text).to_string()
 }
 
+/// The file that was taken, unless it is where a workbook has it.
+fn unusual_file<'a>(cell: &Cell<'a>) -> Option<&'a str> {
+    let shown = cell.pick.map(|it| it.shown.as_str());
+    shown.filter(|it| !it.ends_with(&cell.item.exercise.file()))
+}
+
 fn section(cell: &Cell) -> String {
-    let Cell {
-        item, mark, row, ..
-    } = cell;
-    let remarks = row.reason.iter().chain(&row.notes);
+    match remarks(cell).as_str() {
+        "" => String::new(),
+        body => format!(
+            "\n== {}: {}\n\n{body}\n",
+            cell.item.exercise.name, cell.mark
+        ),
+    }
+}
+
+/// All that there is to tell the student about one stage, as plain text.
+pub fn remarks(cell: &Cell) -> String {
+    let Cell { mark, row, .. } = cell;
+    let choice = cell.pick.and_then(Pick::choice);
+    let remarks = choice.iter().chain(&row.reason).chain(&row.notes);
     let mut body: String = remarks.map(|remark| printable(remark) + "\n").collect();
     if *mark == Mark::Review {
         body += "Warpbook could not judge this kernel, which need not be your mistake.\n";
@@ -67,10 +87,7 @@ fn section(cell: &Cell) -> String {
     if !row.findings.is_empty() {
         body += &present::feedback(row);
     }
-    match body.trim_end() {
-        "" => String::new(),
-        body => format!("\n== {}: {mark}\n\n{body}\n", item.exercise.name),
-    }
+    strip_str(body.trim_end()).to_string()
 }
 
 /// Writes the feedback at `path`, unless that would lose an edit. Then it goes beside that file,
@@ -90,6 +107,11 @@ pub fn write(path: &Path, feedback: &str) -> Result<Option<PathBuf>> {
     }
     write_atomically(&place, stamped(feedback).as_bytes())?;
     Ok((place != path).then_some(place))
+}
+
+/// Whether this is the text of a feedback file.
+pub fn is_feedback(text: &str) -> bool {
+    text.contains(STAMP)
 }
 
 fn stamp(feedback: &str) -> String {

@@ -60,7 +60,7 @@ pub fn judge_all(
         waiting.into_par_iter().with_max_len(1).for_each(|work| {
             let job = Job {
                 compiler: compiler.clone(),
-                seed: class.seed,
+                seed: class.scheme.seed,
                 course: library::course().map(|it| it.folder.clone()),
                 has_walls,
                 stage: class.scheme.items[work.item].exercise.name.clone(),

@@ -6,8 +6,8 @@ use serde::Serialize;
 use warpbook_course::{Finding, Kind, Properties, Row, Source, Verdict};
 
 use super::{
+    handin::{Body, Pick, Submission},
     scheme::{Item, Scheme},
-    submission::Submission,
 };
 
 /// The judgement on one student's stage.
@@ -75,7 +75,7 @@ fn because(reason: String) -> Row {
 /// A submission, with the place among the works of what it holds for each stage.
 pub struct Student {
     pub submission: Submission,
-    works: Vec<usize>,
+    pub works: Vec<usize>,
 }
 
 /// One student's result on one stage.
@@ -84,12 +84,13 @@ pub struct Cell<'a> {
     pub mark: Mark,
     pub points: f64,
     pub row: &'a Row,
+    /// The file that was taken.
+    pub pick: Option<&'a Pick>,
 }
 
 /// All that was handed in.
 pub struct Class {
     pub scheme: Scheme,
-    pub seed: u64,
     /// NVRTC's version.
     pub compiler: String,
     /// The card that timed the right kernels, if one did.
@@ -100,7 +101,7 @@ pub struct Class {
 
 impl Class {
     /// Reads every kernel that counts. Those that need no check get their mark at once.
-    pub fn read(scheme: Scheme, submissions: Vec<Submission>, seed: u64, compiler: String) -> Self {
+    pub fn read(scheme: Scheme, submissions: Vec<Submission>, compiler: String) -> Self {
         let (mut works, mut students) = (Vec::new(), Vec::new());
         let mut known: HashMap<(usize, String), usize> = HashMap::new();
         for submission in submissions {
@@ -124,7 +125,6 @@ impl Class {
         }
         Self {
             scheme,
-            seed,
             compiler,
             device: None,
             students,
@@ -148,6 +148,7 @@ impl Class {
                 mark,
                 points,
                 row,
+                pick: student.submission.contents.picks.get(&item.exercise.name),
             }
         })
     }
@@ -159,10 +160,12 @@ impl Class {
 
     /// The most points that a student can get.
     pub fn out_of(&self) -> f64 {
-        let items = self.scheme.items.iter();
-        let counted =
-            items.filter(|it| it.exercise.stage.runs_on(&Properties::simulator()).is_ok());
-        rounded(counted.map(|item| rounded(item.weight)).sum())
+        self.scheme.out_of()
+    }
+
+    /// Whether a person must look at some stage before the student's points are final.
+    pub fn needs_review(&self, student: &Student) -> bool {
+        self.cells(student).any(|cell| cell.mark == Mark::Review)
     }
 }
 
@@ -171,37 +174,42 @@ fn read_one(item: &Item, submission: &Submission) -> (Option<Mark>, Row) {
     if let Err(reason) = exercise.stage.runs_on(&Properties::simulator()) {
         return (Some(Mark::Skipped), because(reason));
     }
-    let with = |source: Source| Row {
-        source,
-        ..Row::default()
+    if let Some(cause) = submission.contents.doubt_about(&exercise.name) {
+        return (Some(Mark::Review), because(cause));
+    }
+    let Some(pick) = submission.contents.picks.get(&exercise.name) else {
+        return (Some(Mark::Missing), because(format!("there is no {file}")));
     };
-    match submission.read(&file) {
-        Ok(Some(source)) if source.is_same_code(&exercise.solution.stub()) => (
+    let cannot_read = |cause: &str| format!("cannot read {}: {cause}", pick.shown);
+    let mut row = Row::default();
+    match &pick.body {
+        _ if pick.is_stub => (
             Some(Mark::Todo),
-            because(format!("{file} is still the stub")),
+            because(format!("{} is still the stub", pick.shown)),
         ),
-        Ok(Some(source)) => (None, with(source)),
-        Ok(None) => (Some(Mark::Missing), because(format!("there is no {file}"))),
-        // The disk or its permissions failed, and not the file.
-        Err(error) if error.root_cause().is::<std::io::Error>() => {
-            (Some(Mark::Review), because(format!("{error:#}")))
+        // Under the stage's own name, so that the same text gets the same findings for everyone.
+        Body::Text(text) => {
+            row.source = Source::decode(file, text.as_bytes());
+            (None, row)
         }
-        Err(error) => {
+        Body::Refused(cause) => {
             let cure = "hand in the kernel itself, as a plain text file";
-            let mut row = Row::default();
             row.fail(Finding::new(
                 Kind::Compile,
                 &file,
                 1,
-                format!("{error:#}"),
+                cannot_read(cause),
                 cure,
             ));
             (Some(Mark::Fail), row)
         }
+        // The disk, the archive or the upload failed, and not the kernel.
+        Body::Unread(cause) => (Some(Mark::Review), because(cannot_read(cause))),
+        Body::Other => (Some(Mark::Review), because(cannot_read("it is no text"))),
     }
 }
 
 /// Points to a millionth, so that 0.1 and 0.2 make 0.3. An empty sum is -0, which adding 0 mends.
-fn rounded(points: f64) -> f64 {
+pub fn rounded(points: f64) -> f64 {
     (points * 1e6).round() / 1e6 + 0.0
 }

@@ -10,7 +10,11 @@ use warpbook_course::{
     present::{self, csv_text},
 };
 
-use super::marks::{Cell, Class, Mark};
+use super::{
+    alike::Pair,
+    handin::Id,
+    marks::{Cell, Class, Mark},
+};
 
 const MOST_MISTAKES: usize = 10;
 
@@ -94,7 +98,7 @@ pub fn csv(class: &Class) -> Result<String> {
 }
 
 /// Everything, for a program to read.
-pub fn json(class: &Class) -> Result<String> {
+pub fn json(class: &Class, alike: &[Pair]) -> Result<String> {
     let students = class.students.iter().map(|student| {
         let stages = class.cells(student).map(|cell| {
             json!({
@@ -105,6 +109,8 @@ pub fn json(class: &Class) -> Result<String> {
                 "reason": cell.row.reason,
                 "findings": cell.row.findings,
                 "timing": cell.row.timing,
+                "file": cell.pick.map(|it| &it.shown),
+                "passed_over": cell.pick.map_or(&[][..], |it| &it.passed_over),
             })
         });
         json!({
@@ -112,16 +118,19 @@ pub fn json(class: &Class) -> Result<String> {
             "total": class.total(student),
             "feedback": student.submission.feedback.to_string_lossy(),
             "stages": stages.collect::<Vec<_>>(),
+            "id": student.submission.id.as_ref().map(Id::text),
+            "late": student.submission.is_late,
         })
     });
     let sheet = json!({
         "schema": 1,
-        "seed": class.seed,
+        "seed": class.scheme.seed,
         "compiler": class.compiler,
         "device": class.device,
         "out_of": class.out_of(),
         "students": students.collect::<Vec<_>>(),
         "mistakes": mistakes(class),
+        "alike": alike,
     });
     Ok(serde_json::to_string_pretty(&sheet)? + "\n")
 }
@@ -177,28 +186,4 @@ pub fn commonest_mistakes(class: &Class) -> String {
     }
     let table = present::table(&["stage", "mistake", "students"], &rows);
     format!("The commonest mistakes:\n\n{table}\n")
-}
-
-/// What the instructor should look at before trusting the marks.
-pub fn warnings(class: &Class) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for student in &class.students {
-        let name = &student.submission.name;
-        if !student.submission.has_kernels() {
-            warnings.push(format!("{name} is not a folder with kernels/ in it"));
-        }
-        for cell in class
-            .cells(student)
-            .filter(|cell| cell.mark == Mark::Review)
-        {
-            let first = cell.row.findings.first().map(|finding| &finding.message);
-            let cause = first
-                .or(cell.row.reason.as_ref())
-                .cloned()
-                .unwrap_or_default();
-            let stage = &cell.item.exercise.name;
-            warnings.push(format!("mark {stage} of {name} by hand: {cause}"));
-        }
-    }
-    warnings
 }

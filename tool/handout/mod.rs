@@ -174,7 +174,7 @@ fn files(workbook: &Workbook, routes: Routes) -> Result<Files> {
         ("README.md".to_owned(), include_bytes!("readme.md").into()),
         (
             ".gitignore".to_owned(),
-            b"/.warpbook/\n/book/book/\n".into(),
+            b"/.warpbook/\n/book/book/\n/handin.zip\n".into(),
         ),
     ]);
     files.extend(editor::files(&exercises));

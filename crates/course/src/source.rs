@@ -116,7 +116,7 @@ pub(crate) fn pieces(mut rest: &str) -> impl Iterator<Item = (Piece, &str)> {
 }
 
 /// The text with a space for each comment, and every line still in its place.
-pub(crate) fn without_comments(text: &str) -> String {
+pub fn without_comments(text: &str) -> String {
     let mut code = String::new();
     for (piece, text) in pieces(text) {
         if piece == Piece::Comment {

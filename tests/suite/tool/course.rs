@@ -98,7 +98,7 @@ fn an_assignment_is_handed_out_stage_by_stage_solved_and_graded() {
 
     let marks = folder.succeeds("grade ann bob --from course --csv");
     assert_has(&marks, "ann,fail,pass,1,2");
-    assert_has(&marks, "bob,missing,technique,0.5,2");
+    assert_has(&marks, "bob,missing,fail,0,2");
     let feedback = folder.read("feedback/ann.txt");
     assert_has(&feedback, "a hidden case fails");
     assert!(

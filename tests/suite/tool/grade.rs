@@ -79,9 +79,7 @@ fn a_bad_file_fails_alone() {
     let (marks, _) = grade_base(&class, "huge binary folder endless archive.zip good");
     assert_eq!(
         marks,
-        [
-            "compile", "compile", "compile", "timeout", "missing", "pass"
-        ]
+        ["compile", "compile", "compile", "timeout", "review", "pass"]
     );
 }
 

@@ -1,14 +1,21 @@
 //! The `warpbook` command, run as its users run it.
 
+mod class;
 #[cfg(target_os = "linux")]
 mod course;
 mod editor;
+mod exports;
 mod grade;
+mod gradebook;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod gradescope;
+mod handins;
 mod handout;
 #[cfg(target_os = "linux")]
 mod hostile;
 mod keeping;
 mod lesson;
+mod marking;
 mod routes;
 mod stored;
 mod student;

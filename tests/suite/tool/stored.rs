@@ -135,3 +135,17 @@ fn the_same_class_gets_the_same_sheet_of_marks() {
     *then.pointer_mut(missing).unwrap() = json!(now.pointer(missing).unwrap().as_str().unwrap());
     assert_keeps(&now, &then, "marks");
 }
+
+#[test]
+fn a_scheme_keeps_its_stages_points_and_seed() {
+    let folder = Folder::empty();
+    folder.write("scheme.toml", stored("scheme.toml"));
+    folder.write("ada/kernels/notes", "");
+    let sheet = parsed(&folder.succeeds("grade ada --scheme scheme.toml --json"));
+    let stages = json!([
+        {"name": "basics/guard", "weight": 1.0},
+        {"name": "basics/grid-stride", "weight": 2.5},
+    ]);
+    let then = json!({"seed": 4_711_000_000_000_u64, "students": [{"stages": stages}]});
+    assert_keeps(&sheet, &then, "marks");
+}
