@@ -158,6 +158,26 @@ fn of_two_files_the_worked_and_later_one_is_taken_and_named() {
 }
 
 #[test]
+fn a_notebooks_cells_are_its_kernels() {
+    let folder = Folder::empty();
+    folder.succeeds("init class/untouched --chapters basics/guard,basics/matrix --notebooks");
+    let notebook = folder.read("class/untouched/notebooks/basics.ipynb");
+    let solved = notebook.replacen("// TODO: set c[i]", "if (i < n) c[i] = a[i] + b[i]; //", 1);
+    folder.write("class/colab_1_50_basics.ipynb", &solved);
+    folder.write("class/cut_2_51_basics.ipynb", &solved[..solved.len() / 2]);
+    let (sheet, warnings) = folder.grade("--class class --stages guard,matrix");
+    assert_eq!(
+        marks(&sheet),
+        [
+            "colab pass missing",
+            "cut review review",
+            "untouched todo todo"
+        ]
+    );
+    assert!(!warnings.contains("untouched"), "{warnings}");
+}
+
+#[test]
 fn an_export_that_cannot_be_used_is_refused() {
     let folder = Folder::empty();
     folder.write("cut.zip", &zip(&[file("a_1_2_b.cu", "")])[..40]);

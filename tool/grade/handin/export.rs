@@ -85,7 +85,9 @@ fn without_strays(entries: Vec<Entry>) -> Vec<Entry> {
         return entries;
     }
     let (kept, strays): (Vec<_>, Vec<_>) = entries.into_iter().partition(|it| {
-        is_labelled(it) || it.is_folder || ["cu", "zip", "gz", "tgz"].contains(&&*ending(&it.name))
+        is_labelled(it)
+            || it.is_folder
+            || ["cu", "ipynb", "zip", "gz", "tgz"].contains(&&*ending(&it.name))
     });
     if !strays.is_empty() {
         let names = Vec::from_iter(strays.into_iter().map(|it| it.name));

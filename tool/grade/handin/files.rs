@@ -12,7 +12,10 @@ use walkdir::{DirEntry, WalkDir};
 use warpbook_course::{Source, source::LARGEST_KIB};
 use zip::ZipArchive;
 
-use super::paths::{ending, is_litter, joined, path_in};
+use super::{
+    notebook,
+    paths::{ending, is_litter, joined, path_in},
+};
 
 /// The limits on one hand-in: its files, the bytes read of them, and archives within archives.
 const MOST_FILES: usize = 10_000;
@@ -160,6 +163,16 @@ impl Files {
         if is_archive {
             let bytes = self.read(file, size)?;
             return self.unpack(path, &bytes, depth);
+        }
+        if ending == "ipynb" {
+            let kernels = notebook::kernels(&self.read(file, size)?)?;
+            if kernels.is_empty() {
+                self.push(path, Body::Other);
+            }
+            for (name, text) in kernels {
+                self.add(&joined(path, &name), 0, &mut text.as_bytes(), depth)?;
+            }
+            return Ok(());
         }
         if !is_text {
             self.push(path, Body::Other);

@@ -3,6 +3,7 @@
 mod choice;
 mod export;
 mod files;
+mod notebook;
 mod owner;
 mod paths;
 mod stages;
