@@ -190,11 +190,14 @@ fn a_wrong_call_is_refused_and_no_other_file_is_replaced() {
 type Maker = fn() -> String;
 
 /// The book's pages, by their paths in it.
-const IN_THE_BOOK: [(&str, Maker); 6] = [
+const IN_THE_BOOK: [(&str, Maker); 7] = [
     ("basics/05_coalescing", || of_solution("basics/coalescing")),
     ("basics/07_banks", || of_solution("basics/banks")),
     ("matmul/02_tiled", || {
         of_solution("matmul/tiled --size 32x32x64")
+    }),
+    ("runtime/07_stream", || {
+        of_solution("runtime/stream --size 1024")
     }),
     ("runtime/08_overlap", || {
         of_solution("runtime/overlap --size 4096")
@@ -211,8 +214,10 @@ fn the_book_has_the_pages_that_the_command_writes() {
         content(&pages[0], "<style>"),
         content(&pages[0], "<script>"),
     );
-    assert_book_file("output/show/viewer.css", style);
-    assert_book_file("output/show/viewer.js", script);
+    for (file, text) in [("viewer.css", style), ("viewer.js", script)] {
+        let text = format!("/* Generated from tool/show/viewer by tests/suite/show.rs. */\n{text}");
+        assert_book_file(&format!("output/show/{file}"), &text);
+    }
 
     let policy = Regex::new("<meta http-equiv=.*\n").unwrap();
     for ((path, _), page) in IN_THE_BOOK.iter().zip(&pages) {

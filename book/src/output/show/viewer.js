@@ -1,3 +1,4 @@
+/* Generated from tool/show/viewer by tests/suite/show.rs. */
 "use strict";
 function nodes(children) {
 const present = children.flat().filter((it) => it || it === 0);
