@@ -2,6 +2,7 @@
 
 mod archive;
 mod autograder;
+mod accuracy;
 mod bench;
 mod building;
 mod chapter;
@@ -93,6 +94,8 @@ enum Command {
     Autograder(autograder::Arguments),
     /// Measure every stage, the libraries and the card's ceilings
     Bench(bench::Arguments),
+    /// Compare the estimates with a GPU's real times
+    Accuracy(accuracy::Arguments),
     /// Print a shell's completion script
     Completions(completions::Arguments),
     /// Generate kernels/ from solutions/, in a course folder or in Warpbook's repository
@@ -113,7 +116,7 @@ impl Command {
             Self::Chapter(it) => library::open_in_workbook(it.origin.from.as_deref()),
             #[cfg(target_os = "linux")]
             Self::Run(_) => Ok(()),
-            Self::New(_) | Self::Bench(_) => Ok(()),
+            Self::New(_) | Self::Bench(_) | Self::Accuracy(_) => Ok(()),
             _ => library::open_in_workbook(None),
         }
     }
@@ -139,6 +142,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match command {
         Command::Chapter(arguments) => return chapter::run(&arguments),
         Command::Check(arguments) => return check::run(&arguments),
+        Command::Accuracy(arguments) => return accuracy::run(&arguments),
         Command::Bench(arguments) => return bench::run(&arguments),
         #[cfg(target_os = "linux")]
         Command::Run(arguments) => return run::run(arguments),

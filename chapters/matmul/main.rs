@@ -4,9 +4,9 @@ use warpbook::matmul::{CHAPTER, Options, distributed::among_ranks};
 
 fn main() -> std::process::ExitCode {
     warpbook_course::start(&[&CHAPTER], || {
-        let (arguments, options) = CHAPTER.parse::<Options>()?;
+        let (arguments, estimating, options) = CHAPTER.parse_all::<Options>()?;
         among_ranks(&arguments, || {
-            warpbook_course::run(&CHAPTER, &arguments, &options)
+            estimating.run(&CHAPTER, &arguments, &options)
         })
     })
 }

@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use warpbook::nbody::{CHAPTER, compare::Compare, simulation};
-use warpbook_course::{Arguments, NoOptions};
+use warpbook_course::{Arguments, Estimating, NoOptions};
 
 #[derive(Parser)]
 #[command(name = "nbody", args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(flatten)]
     arguments: Arguments,
+    #[command(flatten)]
+    estimating: Estimating,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -29,7 +31,7 @@ fn main() -> ExitCode {
         match cli.command {
             Some(Command::Simulation(command)) => command.run(),
             Some(Command::Compare(compare)) => compare.run(),
-            None => warpbook_course::run(&CHAPTER, &cli.arguments, &NoOptions {}),
+            None => cli.estimating.run(&CHAPTER, &cli.arguments, &NoOptions {}),
         }
     })
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use warpbook::utilization::{Burn, CHAPTER, Options};
-use warpbook_course::Arguments;
+use warpbook_course::{Arguments, Estimating};
 
 #[derive(Parser)]
 #[command(name = "utilization", args_conflicts_with_subcommands = true)]
@@ -18,6 +18,8 @@ use warpbook_course::Arguments;
 struct CommandLine {
     #[command(flatten)]
     arguments: Arguments,
+    #[command(flatten)]
+    estimating: Estimating,
     #[command(flatten)]
     options: Options,
     #[command(subcommand)]
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         let matches = CHAPTER.describe(CommandLine::command()).get_matches();
         let CommandLine {
             arguments,
+            estimating,
             mut options,
             command,
         } = CommandLine::from_arg_matches(&matches)?;
@@ -42,6 +45,6 @@ fn main() -> ExitCode {
         }
         let listed = arguments.device.resolve().len();
         options.workers = (listed > 1 && arguments.threads.is_empty()).then_some(listed);
-        warpbook_course::run(&CHAPTER, &arguments, &options)
+        estimating.run(&CHAPTER, &arguments, &options)
     })
 }

@@ -57,5 +57,7 @@ fn stages() -> Vec<Stage> {
         })
         .kernel(GRAPH_LAYER),
     ];
+    let reason = "its time is mostly the CPU's, which plays the games";
+    let stages = Vec::from_iter(stages.into_iter().map(|it| it.without_estimate(reason)));
     crate::with_goals(stages, include_str!("goals.toml"))
 }

@@ -19,6 +19,7 @@ use warpbook_course::{
 };
 use warpbook_device::{Compiler, Device, DeviceId};
 
+pub use pages::markdown;
 use record::{Measurement, Record};
 
 /// The options of `warpbook bench`.

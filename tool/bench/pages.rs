@@ -153,7 +153,7 @@ fn stages(record: &Record, rows: &[&Row]) -> String {
 }
 
 /// A table without the columns that are empty throughout.
-fn markdown(headings: &[&str], rows: &[Vec<String>]) -> String {
+pub fn markdown(headings: &[&str], rows: &[Vec<String>]) -> String {
     let kept: Vec<usize> = (0..headings.len())
         .filter(|&at| rows.iter().any(|row| !row[at].is_empty()))
         .collect();

@@ -15,7 +15,7 @@ use indicatif::ProgressBar;
 use warpbook_course::{Devices, Mode, Row, Session, Settings, Source, Task, Verdict};
 use warpbook_device::Compiler;
 
-use super::{Event, comparison};
+use super::{Event, comparison, estimates::Estimates};
 use crate::exercise::Exercise;
 
 /// News of a check.
@@ -36,6 +36,7 @@ pub struct Checker {
     thorough: Arc<Session>,
     /// The GPU if there is one. It is locked, since two measurements would slow each other.
     best_device: Arc<Mutex<Session>>,
+    estimates: Arc<Estimates>,
     latest: Arc<AtomicU64>,
     events: Sender<Event>,
 }
@@ -55,6 +56,7 @@ impl Checker {
             best_device: Arc::new(Mutex::new(
                 Session::new(compiler.clone(), measured)?.quick(),
             )),
+            estimates: Arc::new(Estimates::new(&compiler)),
             latest: Arc::default(),
             events,
         })
@@ -121,13 +123,23 @@ impl Checker {
         for other in &mut tasks {
             (other.stage.techniques).clone_from(&exercise.stage.techniques);
         }
-        tasks.extend(on_gpu.then_some(task));
+        tasks.extend(on_gpu.then(|| task.clone()));
         let silent = ProgressBar::hidden();
         let mut rows = (session.report(exercise.chapter, Mode::Exercise, &tasks, &silent)?).stages;
         let row = rows.pop_if(|_| on_gpu).unwrap_or(row);
         let figures = comparison::describe(&row, &rows, &session.device().name);
         self.send(number, Answer::Verdict(Box::new(row)));
-        self.send(number, Answer::Comparison(figures));
+        if on_gpu {
+            self.send(number, Answer::Comparison(figures));
+            return Ok(());
+        }
+        let with = |more: &str| Answer::Comparison(format!("{}\n\n{more}", figures.trim_end()));
+        self.send(number, with("Estimating the time on a card...\n"));
+        // A handout has only the stub in the solution's place.
+        let solution = rows[0].is_right().then_some(&tasks[0]);
+        if self.is_latest(number) {
+            self.send(number, with(&self.estimates.describe(&task, solution)));
+        }
         Ok(())
     }
 

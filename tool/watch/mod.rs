@@ -3,6 +3,7 @@
 mod checker;
 mod comparison;
 mod picture;
+mod estimates;
 mod saves;
 mod terminal;
 mod view;

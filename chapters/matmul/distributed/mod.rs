@@ -35,7 +35,9 @@ pub fn multi_gpu() -> Stage {
 
 /// The stage `mpi`.
 pub fn mpi() -> Stage {
-    let stage = Stage::new::<Product>(solution!("matmul/10_mpi.cu"), in_ranks).kernel(PANEL);
+    let stage = Stage::new::<Product>(solution!("matmul/10_mpi.cu"), in_ranks)
+        .kernel(PANEL)
+        .without_estimate("its time depends on the network between the ranks");
     #[cfg(feature = "mpi")]
     if world::is_joined() {
         return stage.in_this_process();

@@ -36,7 +36,7 @@ pub fn panels(k: usize) -> impl Iterator<Item = Range<usize>> {
 
 /// Times all of `work`, copies and all, by the host's clock. The simulator only does it.
 pub fn timed_on_gpu<T>(run: &Run, mut work: impl FnMut() -> Result<T>) -> Result<T> {
-    if run.properties().is_simulator() {
+    if run.properties().is_simulator() && !run.is_estimate() {
         return work();
     }
     run.note("the total is by the host's clock, and includes moving the matrices");

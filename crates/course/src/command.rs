@@ -5,15 +5,19 @@ use std::{ffi::OsString, io::Write, process::ExitCode};
 use anyhow::{Context, Result};
 use clap::{Args, Command, FromArgMatches};
 use serde::Serialize;
+use serde_json::json;
 use warpbook_device::{Compiler, child, compiler};
 
-use crate::{Arguments, Chapter, Session, Workbook, present, program_chapter::options, worker};
+use crate::{
+    Arguments, Card, Chapter, Estimated, Estimating, Estimator, Report, Session, Workbook, present,
+    program_chapter::options, worker,
+};
 
 /// The whole program, for a chapter whose own options are `Options`.
 pub fn main<Options: Args + Serialize>(chapter: &Chapter) -> ExitCode {
     start(&[chapter], || {
-        let (arguments, options) = chapter.parse::<Options>()?;
-        run(chapter, &arguments, &options)
+        let (arguments, estimating, options) = chapter.parse_all::<Options>()?;
+        estimating.run(chapter, &arguments, &options)
     })
 }
 
@@ -26,11 +30,28 @@ impl Chapter {
         Ok((arguments, Options::from_arg_matches(&matches)?))
     }
 
+    /// The same, with `--estimate` too.
+    pub fn parse_all<Options: Args>(&self) -> Result<(Arguments, Estimating, Options)> {
+        let matches = self
+            .describe(Options::augment_args(self.common_options()))
+            .get_matches();
+        Ok((
+            Arguments::from_arg_matches(&matches)?,
+            Estimating::from_arg_matches(&matches)?,
+            Options::from_arg_matches(&matches)?,
+        ))
+    }
+
+    fn common_options(&self) -> Command {
+        Estimating::augment_args(Arguments::augment_args(Command::new(self.name)))
+    }
+
     /// Does what a program chapter's binary does with this command line.
     pub fn run_program(&self, words: impl IntoIterator<Item = OsString>) -> Result<ExitCode> {
         let stages = (self.stages)();
-        let command = options::add(Arguments::augment_args(Command::new(self.name)), &stages);
+        let command = options::add(self.common_options(), &stages);
         let matches = self.describe(command).get_matches_from(words);
+        let estimating = Estimating::from_arg_matches(&matches)?;
         let arguments = Arguments::from_arg_matches(&matches)?;
         let options = options::read(&matches, &stages);
         #[cfg(target_os = "linux")]
@@ -38,7 +59,7 @@ impl Chapter {
             let settings = arguments.settings(&options)?;
             let tasks = arguments.tasks(self, &Workbook::find()?, &settings)?;
             let picture = crate::program_judge::picture::Picture::new(tasks, &settings)?;
-            let status = run(self, &arguments, &options)?;
+            let status = estimating.run(self, &arguments, &options)?;
             if picture.write(path)? {
                 return Ok(status);
             }
@@ -46,7 +67,7 @@ impl Chapter {
             let _ = writeln!(anstream::stderr(), "{remark}");
             return Ok(ExitCode::FAILURE);
         }
-        run(self, &arguments, &options)
+        estimating.run(self, &arguments, &options)
     }
 
     /// Gives a command this chapter's summary, version and list of stages.
@@ -92,23 +113,73 @@ fn serve_stage(chapters: &[&Chapter], role: &str) -> Result<()> {
 
 /// Judges the stages that `arguments` choose, and prints the report.
 pub fn run(chapter: &Chapter, arguments: &Arguments, options: &impl Serialize) -> Result<ExitCode> {
-    let workbook = Workbook::find()?;
-    let settings = arguments.settings(options)?;
-    let tasks = arguments.tasks(chapter, &workbook, &settings)?;
-    // Before the compiler, which may take a download.
-    settings.admit(&tasks)?;
-    let session = Session::new(Compiler::find()?, settings)?;
-    let report = session.report(
-        chapter,
-        arguments.choice.mode(&workbook),
-        &tasks,
-        &present::spinner(),
-    )?;
+    Estimating::default().run(chapter, arguments, options)
+}
 
-    present::print(&match arguments {
-        Arguments { json: true, .. } => serde_json::to_string_pretty(&report)? + "\n",
-        Arguments { csv: true, .. } => present::csv(&report)?,
-        _ => present::report(&report),
-    })?;
-    Ok(ExitCode::from(u8::from(!report.is_success())))
+impl Estimating {
+    /// Like [`run`], with an estimate for each right stage if a card was named.
+    pub fn run(
+        &self,
+        chapter: &Chapter,
+        arguments: &Arguments,
+        options: &impl Serialize,
+    ) -> Result<ExitCode> {
+        let (card, workbook) = (self.card()?, Workbook::find()?);
+        let asked = arguments.settings(options)?;
+        let tasks = arguments.tasks(chapter, &workbook, &asked)?;
+        let mut settings = asked.clone();
+        // A size that is too large for the device may still be one to estimate.
+        if card.is_some() && settings.admit(&tasks).is_err() {
+            settings.size = None;
+        }
+        // Before the compiler, which may take a download.
+        settings.admit(&tasks)?;
+        let compiler = Compiler::find()?;
+        let estimator = card
+            .as_ref()
+            .map(|it| Estimator::new(it, &compiler, &asked));
+        estimator.iter().try_for_each(|it| it.admit(&tasks))?;
+
+        let (mode, progress) = (arguments.choice.mode(&workbook), present::spinner());
+        let report = Session::new(compiler, settings)?.report(chapter, mode, &tasks, &progress)?;
+        let estimates = tasks.iter().zip(&report.stages).map(|(task, row)| {
+            let estimator = estimator
+                .as_ref()
+                .filter(|_| row.file.is_some() && row.is_right());
+            progress.set_message(format!("estimating {}", row.name));
+            estimator.map(|it| it.estimate(task)).transpose()
+        });
+        let estimates = estimates.collect::<Result<Vec<_>>>()?;
+        drop(progress);
+        present::print(&render(arguments, &report, card.as_ref(), &estimates)?)?;
+        Ok(ExitCode::from(u8::from(!report.is_success())))
+    }
+}
+
+/// The report in the format that was asked for, with whatever estimate each row has.
+fn render(
+    arguments: &Arguments,
+    report: &Report,
+    card: Option<&Card>,
+    estimates: &[Option<Estimated>],
+) -> Result<String> {
+    if arguments.json {
+        let mut json = serde_json::to_value(report)?;
+        for (place, estimated) in estimates.iter().enumerate() {
+            match estimated {
+                Some(Ok(estimate)) => json["stages"][place]["estimate"] = json!(estimate),
+                Some(Err(reason)) => json["stages"][place]["no_estimate"] = json!(reason),
+                None => {}
+            }
+        }
+        Ok(serde_json::to_string_pretty(&json)? + "\n")
+    } else if arguments.csv {
+        let made = Vec::from_iter(estimates.iter().map(|it| it.as_ref()?.as_ref().ok()));
+        present::csv_with(report, card.map(|_| &made[..]))
+    } else {
+        let rows = report.stages.iter().zip(estimates);
+        let rows = Vec::from_iter(rows.filter_map(|(row, it)| Some((row, it.as_ref()?))));
+        let estimates = card.map(|card| present::estimates(card, &rows));
+        Ok(present::report(report) + &estimates.unwrap_or_default())
+    }
 }

@@ -48,6 +48,20 @@ pub(crate) enum Purpose {
     Answer,
     /// For the times in the table.
     Timing,
+    /// For an estimate of those times, on a simulator that poses as a card.
+    Estimate,
+}
+
+/// Ends a host function whose work has been estimated, since what it left is no answer.
+#[derive(Debug)]
+pub(crate) struct TimedWorkIsOver;
+
+impl std::error::Error for TimedWorkIsOver {}
+
+impl std::fmt::Display for TimedWorkIsOver {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an estimate ends with the timed work")
+    }
 }
 
 /// How the simulator runs a check.
@@ -92,14 +106,19 @@ impl Run {
         Self::open(first, Arc::new(setup), Arc::default())
     }
 
+    /// A run on a device that is open already.
+    pub(crate) fn start_on(device: Device, setup: Setup) -> Result<Self> {
+        Self::load(device, Arc::new(setup), Arc::default())
+    }
+
     fn open(id: DeviceId, setup: Arc<Setup>, notebook: Arc<Mutex<Notebook>>) -> Result<Self> {
         let device = match setup.purpose {
             Purpose::Check(exam) => Device::simulator(exam.survey),
-            Purpose::Answer | Purpose::Timing => Device::open(id)?,
+            _ => Device::open(id)?,
         };
         device.limit_instructions(match setup.purpose {
             Purpose::Check(exam) => exam.budget,
-            Purpose::Answer | Purpose::Timing => u64::MAX,
+            _ => u64::MAX,
         });
         device.heed(&setup.interrupt);
         let run = Self::load(device.clone(), setup, notebook)?;
@@ -127,6 +146,9 @@ impl Run {
 
     /// A run on each entry of `--device`.
     pub fn on_each_device(&self) -> Result<Vec<Self>> {
+        if self.is_estimate() {
+            return Ok(vec![self.in_new_stream()?]);
+        }
         let open = |&id| Self::open(id, Arc::clone(&self.setup), Arc::clone(&self.notebook));
         self.setup.devices.iter().map(open).collect()
     }
@@ -176,6 +198,20 @@ impl Run {
     /// Whether this run is part of the simulator's check, which comes before any measuring.
     pub fn is_check(&self) -> bool {
         matches!(self.setup.purpose, Purpose::Check(_))
+    }
+
+    /// Whether this run is for an estimate. It then ends with its first timed work.
+    pub fn is_estimate(&self) -> bool {
+        self.setup.purpose == Purpose::Estimate
+    }
+
+    /// In a run for an estimate, does `work` as all that counts, and ends the run.
+    fn end_if_estimate<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<()> {
+        let Some(sampler) = self.device.sampler() else {
+            return Ok(());
+        };
+        sampler.lock().restart();
+        work().and(Err(TimedWorkIsOver.into()))
     }
 
     /// Whether a launch may run only some of its blocks.
@@ -281,7 +317,9 @@ impl Run {
         work: impl Fn() -> Result<()>,
     ) -> Result<()> {
         let start = Instant::now();
-        prepare().and_then(|()| work())?;
+        prepare()?;
+        self.end_if_estimate(&work)?;
+        work()?;
         if matches!(self.setup.purpose, Purpose::Check(exam) if exam.repeats) {
             return prepare().and_then(|()| work());
         }
@@ -296,6 +334,7 @@ impl Run {
 
     /// Like [`Run::timed`] by the host's clock, for work that no one stream sees whole.
     pub fn timed_on_host<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        self.end_if_estimate(&mut work)?;
         let start = Instant::now();
         let mut output = work()?;
         if self.is_timed() {

@@ -121,6 +121,7 @@ pub struct Stage {
     pub goals: Vec<Goal>,
     pub(crate) largest: usize,
     pub(crate) stays_here: bool,
+    pub(crate) no_estimate: Option<&'static str>,
     pub(crate) child: Option<(&'static str, ChildMain)>,
     allowed: BTreeMap<&'static str, Vec<u32>>,
     requirement: fn(&Properties) -> Result<(), String>,
@@ -174,6 +175,7 @@ impl Stage {
             goals: Vec::new(),
             largest: usize::MAX,
             stays_here: matches!(role, Role::Cpu),
+            no_estimate: None,
             child: None,
             allowed: BTreeMap::new(),
             requirement: |_| Ok(()),
@@ -222,6 +224,12 @@ impl Stage {
     /// for host code that talks to other processes.
     pub fn in_this_process(mut self) -> Self {
         self.stays_here = true;
+        self
+    }
+
+    /// Gives this reason in place of an estimate: for host code whose own time is what counts.
+    pub fn without_estimate(mut self, reason: &'static str) -> Self {
+        self.no_estimate = Some(reason);
         self
     }
 

@@ -8,8 +8,9 @@ use warpbook_sim::{Interrupt, MULTIPROCESSORS, Survey, resident_blocks};
 use crate::{
     Argument, Buffer, Compiled, DeviceId, Error, Kernel, Measures, Module, Observations, POISON,
     Properties, Result, Shape, Site,
-    backend::{Backend, Memory},
+    backend::{Backend, Entry, Memory},
     gpu::Gpu,
+    sampler::SharedSampler,
     simulated::Simulated,
 };
 
@@ -34,6 +35,18 @@ impl Device {
         Self {
             backend: Arc::new(Simulated::new(survey)),
         }
+    }
+
+    /// Makes a new simulator that poses as the `sampler`'s card, and hands all work to it.
+    pub fn sampled(sampler: SharedSampler) -> Self {
+        Self {
+            backend: Arc::new(Simulated::sampled(sampler)),
+        }
+    }
+
+    /// The sampler that it was made with.
+    pub fn sampler(&self) -> Option<&SharedSampler> {
+        self.backend.simulated()?.sampler.as_ref()
     }
 
     /// What a device offers, without opening it.
@@ -152,6 +165,11 @@ impl Device {
     /// `cudaOccupancyMaxActiveBlocksPerMultiprocessor` times the number of multiprocessors.
     pub fn occupancy(&self, kernel: &Kernel, threads: u32, shared_bytes: usize) -> Result<u32> {
         let properties = self.properties();
+        if let (Some(sampler), Entry::Simulated(_, symbol)) = (self.sampler(), &kernel.entry) {
+            let each =
+                (sampler.lock()).resident_blocks(&symbol.lowered, threads, shared_bytes as u32);
+            return Ok(each.max(1) * properties.multiprocessors);
+        }
         let each = match self.backend.gpu() {
             Some(gpu) => gpu.occupancy(&kernel.entry, threads, shared_bytes)?,
             // The simulator has no register file. Two blocks each let a grid-stride loop go round.

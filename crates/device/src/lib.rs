@@ -18,6 +18,7 @@ mod library;
 mod monitor;
 mod nvcc;
 mod properties;
+pub mod sampler;
 mod simulated;
 mod stream;
 

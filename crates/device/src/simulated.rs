@@ -10,6 +10,7 @@ use warpbook_sim::{Dissent, Effort, Finding, Interrupt, Machine, Module, Recordi
 use crate::{
     Compiled, Error, Profile, Properties, Result, Shape, Site,
     backend::{Backend, Entry, Memory, foreign_kernel},
+    sampler::{Launch, Route, SharedSampler, Work},
 };
 
 /// Warp instructions for one launch, until the caller sets its own budget.
@@ -52,6 +53,7 @@ pub struct Measures {
 pub(crate) struct Simulated {
     properties: Properties,
     state: Arc<Mutex<State>>,
+    pub(crate) sampler: Option<SharedSampler>,
 }
 
 struct State {
@@ -88,7 +90,24 @@ impl Simulated {
                 ..Properties::simulator()
             },
             state: Arc::new(Mutex::new(state)),
+            sampler: None,
         }
+    }
+
+    pub(crate) fn sampled(sampler: SharedSampler) -> Self {
+        let (plain, properties) = (Self::new(Survey::default()), sampler.lock().properties());
+        plain.state().machine = Machine::for_excerpts(properties.memory);
+        Self {
+            properties,
+            sampler: Some(sampler),
+            ..plain
+        }
+    }
+
+    /// Hands work to the sampler, if there is one.
+    fn tell(&self, work: Work) -> Result<()> {
+        let told = self.sampler.as_ref().map(|it| it.lock().add(work, None));
+        told.unwrap_or(Ok(())).map_err(Error::Misuse)
     }
 
     pub(crate) fn limit_instructions(&self, budget: u64) {
@@ -143,10 +162,12 @@ impl Backend for Simulated {
     }
 
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.tell(Work::Copy(Route::Pageable, bytes.len() as u64))?;
         self.state().machine.write(address, bytes).map_err(misuse)
     }
 
     fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
+        self.tell(Work::Copy(Route::Pageable, into.len() as u64))?;
         let mut state = self.state();
         let unset = state.machine.read(address, into).map_err(misuse)?;
         state.note(unset);
@@ -154,6 +175,7 @@ impl Backend for Simulated {
     }
 
     fn fill(&self, address: u64, bytes: usize, value: u8) -> Result<()> {
+        self.tell(Work::Fill(bytes as u64))?;
         let filled = self.state().machine.fill(address, bytes, value);
         filled.map_err(misuse)
     }
@@ -171,6 +193,23 @@ impl Backend for Simulated {
         let Entry::Simulated(module, symbol) = entry else {
             return Err(foreign_kernel());
         };
+        if self.sampler.is_some() {
+            let (name, symbol, mut survey) = (&symbol.name, &symbol.lowered, Survey::default());
+            return self.tell(Work::Launch(Launch {
+                name,
+                symbol,
+                module,
+                shape,
+                arguments,
+                is_in_graph: false,
+                run: &mut |excerpt| {
+                    survey.excerpt = Some(excerpt);
+                    let machine = &mut self.state().machine;
+                    (machine.survey(module, symbol, shape, arguments, DEFAULT_BUDGET, survey))
+                        .transcript
+                },
+            }));
+        }
         let mut state = self.state();
         let State {
             budget,

@@ -83,15 +83,19 @@ extern "C" {
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr which, int device) {
     const bool is_known = which > 0 && which < cudaDevAttrMax;
-    return (cudaError_t)call("cudaDeviceGetAttribute", value, is_known, device, attribute(which, device));
+    return (cudaError_t)call("cudaDeviceGetAttribute", value, is_known, device, attribute(which, device),
+                             which == cudaDevAttrMultiProcessorCount);
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
-    if (int error = call("cudaGetDeviceProperties", properties, device)) return (cudaError_t)error;
+    int multiprocessors = 0;
+    if (int error = call("cudaGetDeviceProperties", properties, device, &multiprocessors)) return (cudaError_t)error;
     *properties = {};
 #define X(member, name, value) properties->member = value;
     PROPERTIES(X)
 #undef X
+    // For an estimate, the simulator poses as a larger card.
+    properties->multiProcessorCount = multiprocessors;
     snprintf(properties->name, sizeof properties->name, "Warpbook simulator");
     properties->totalGlobalMem = WARPBOOK_MEMORY;
     properties->pciBusID = properties->uuid.bytes[15] = device;

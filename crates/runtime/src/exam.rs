@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use warpbook_device::{
     Profile, Site,
+    sampler::SharedSampler,
     sim::{Effort, Machine, Recording, Survey},
 };
 
@@ -37,6 +38,9 @@ pub struct Exam {
     pub patience: Option<u64>,
     /// What to measure in each launch.
     pub survey: Survey,
+    /// If there is one, the simulator poses as its card, and runs only the blocks that it chooses.
+    /// An array's contents may then be short, and are repeated.
+    pub sampler: Option<SharedSampler>,
     /// The counts of all launches together.
     pub profile: Profile,
     /// Each kernel's effort, by its name without template arguments.

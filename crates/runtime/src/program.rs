@@ -62,6 +62,12 @@ impl Program {
         self.serve(invocation, explain, progress, &mut Exam::default())
     }
 
+    /// The log of `ptxas -v` on the kernels of a program that was built for the simulator, when they
+    /// are assembled for a card of this architecture. The inner error is the assembler's complaint.
+    pub fn assemble(&self, architecture: u32, scratch: &Path) -> Result<Result<String, String>> {
+        self.build.assemble(architecture, scratch)
+    }
+
     /// Runs a chapter's program on the simulator, and fills in the outcome of `exam`.
     pub fn examine(&self, invocation: &Invocation, exam: &mut Exam) -> Result<Report> {
         self.serve(invocation, false, &mut |_| (), exam)

@@ -104,6 +104,8 @@ pub struct Effects {
     pub(crate) is_partial: bool,
     /// Its steps, if its survey asked for them.
     pub trace: Option<crate::Trace>,
+    /// What the block of an excerpt did.
+    pub transcript: crate::excerpt::Transcript,
 }
 
 /// What a runtime must know of a kernel.

@@ -6,10 +6,12 @@
 //! with `unset` values followed on the way. What it does is announced in `listen`, to the `race`
 //! detector, the `counts`, the `footprint`s, a `survey` and a `trace`. Whatever goes wrong is a
 //! `fault`, which is put into words only at the end.
+//! In place of all checks, an [`excerpt`] writes down what one block does, for an estimate.
 
 mod alu;
 mod budget;
 mod counts;
+pub mod excerpt;
 mod execute;
 mod fault;
 mod finding;

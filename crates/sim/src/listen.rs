@@ -4,6 +4,7 @@
 //! own state, give it a field there, and pass on to it the announcements that it needs.
 
 use crate::counts::Counts;
+use crate::excerpt::Scribe;
 use crate::footprint::Recorder;
 use crate::lanes::Lanes;
 use crate::memory::{Array, ArrayId, Element, Home, Request, Seat};
@@ -135,6 +136,8 @@ pub struct Listeners {
     pub footprints: Option<Recorder>,
     pub tracer: Option<Box<Tracer>>,
     pub surveyor: Option<Box<Surveyor>>,
+    /// If there is one, it alone hears of accesses.
+    pub scribe: Option<Box<Scribe>>,
     /// How many atomic or volatile requests have altered memory, and so may have ended a spin.
     pub signals: u64,
 }
@@ -164,6 +167,9 @@ impl Listeners {
 
     #[inline(always)]
     pub fn instruction(&mut self, issue: Issue) {
+        if let Some(scribe) = &mut self.scribe {
+            return scribe.instruction(issue);
+        }
         self.counts.instruction(issue);
         if let Some(tracer) = &mut self.tracer {
             tracer.instruction(issue);
@@ -175,6 +181,12 @@ impl Listeners {
 
     #[inline(always)]
     pub fn access(&mut self, event: &Event) {
+        let is_signal =
+            event.access.strength != Strength::Weak && !event.action.altered().is_empty();
+        self.signals += u64::from(is_signal);
+        if let Some(scribe) = &mut self.scribe {
+            return scribe.access(event);
+        }
         self.counts.access(event);
         self.races.access(event);
         if let Some(tracer) = &mut self.tracer {
@@ -186,9 +198,6 @@ impl Listeners {
         if let Some(footprints) = &mut self.footprints {
             footprints.access(event);
         }
-        let is_signal =
-            event.access.strength != Strength::Weak && !event.action.altered().is_empty();
-        self.signals += u64::from(is_signal);
     }
 
     /// A kernel frees an allocation.

@@ -106,6 +106,7 @@ pub struct Machine {
     origins: Origins,
     threads: usize,
     interrupt: Interrupt,
+    new_buffer: fn(Arc<Array>) -> Store,
 }
 
 impl Default for Machine {
@@ -129,6 +130,16 @@ impl Machine {
             origins: Origins::default(),
             threads: *PROCESSORS,
             interrupt: Interrupt::default(),
+            new_buffer: Store::new,
+        }
+    }
+
+    /// A machine for [excerpts](Survey::excerpt) of launches of a card's size. Its buffers start
+    /// as zeros, which stand in for what the blocks that are left out would have stored.
+    pub fn for_excerpts(capacity: usize) -> Machine {
+        Machine {
+            new_buffer: Store::zeroed,
+            ..Machine::new(capacity, 0)
         }
     }
 
@@ -172,7 +183,7 @@ impl Machine {
             self.buffers.push(Store::default());
             self.buffers.len() - 1
         };
-        (self.buffers[slot], self.in_use[slot]) = (Store::new(array), true);
+        (self.buffers[slot], self.in_use[slot]) = ((self.new_buffer)(array), true);
         self.bytes += bytes;
         Some(slot)
     }
@@ -271,6 +282,7 @@ impl Machine {
             dissents: effects.dissents,
             is_partial: effects.is_partial,
             trace: effects.trace,
+            transcript: effects.transcript,
             leftover: self.leftover(&module.0),
         }
     }

@@ -1,6 +1,7 @@
 //! Reports as text. Strings here may hold colour codes, which [`print`] drops where unwanted.
 
 mod diagnostic;
+mod estimates;
 mod explain;
 mod figures;
 mod spreadsheet;
@@ -17,7 +18,9 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish};
 
 pub use diagnostic::{Diagnostic, Quote, diagnostic};
+pub use estimates::{estimate_beside, estimates};
 pub use explain::{COLUMNS, counts_by_line};
+pub(crate) use spreadsheet::csv_with;
 pub use spreadsheet::{csv, csv_text};
 pub use table::{cell, details, table};
 

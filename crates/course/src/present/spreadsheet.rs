@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::{Counters, Report, Row, Timing};
+use crate::{Counters, Estimate, Report, Row, Timing};
 
 /// A user's text as a CSV field that no spreadsheet takes for a formula.
 pub fn csv_text(text: &str) -> String {
@@ -18,12 +18,29 @@ pub fn csv_text(text: &str) -> String {
 
 /// A record for each row, and for each variant of a row that has them.
 pub fn csv(report: &Report) -> Result<String> {
+    csv_with(report, None)
+}
+
+/// The same, with two more columns if there is an estimate or none for each row.
+pub(crate) fn csv_with(report: &Report, estimates: Option<&[Option<&Estimate>]>) -> Result<String> {
+    let record = |place: usize, row, variant, timing| {
+        let mut fields = record(report, row, variant, timing);
+        if let Some(estimate) = estimates.map(|all| all.get(place).copied().flatten()) {
+            fields.push(("estimated_ms".to_owned(), json!(estimate.map(|it| it.ms))));
+            fields.push((
+                "estimated_limit".to_owned(),
+                json!(estimate.map(|it| it.limit)),
+            ));
+        }
+        fields
+    };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = record(report, &Row::default(), "", None);
+    let blank = Row::default();
+    let header = record(0, &blank, "", None);
     writer.write_record(header.iter().map(|(name, _)| name))?;
-    for row in &report.stages {
+    for (place, row) in report.stages.iter().enumerate() {
         for (variant, timing) in row.timings() {
-            let fields = record(report, row, variant, timing)
+            let fields = record(place, row, variant, timing)
                 .into_iter()
                 .map(|(_, value)| match value {
                     Value::Null => String::new(),

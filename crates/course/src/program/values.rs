@@ -9,9 +9,10 @@ use super::{format::Amount, function::is_name, problem::Array};
 use crate::suggest;
 
 /// The names that no dimension can have: each becomes an option, and a key of a case.
-pub(crate) const TAKEN: [&str; 18] = [
+pub(crate) const TAKEN: [&str; 19] = [
     "stage", "exercise", "solution", "kernel", "device", "size", "threads", "unroll", "seed",
     "explain", "once", "json", "csv", "hidden", "help", "version", "from", "picture",
+    "estimate",
 ];
 
 /// No card holds an array of more elements.

@@ -83,6 +83,7 @@ pub(crate) fn read(matches: &ArgMatches, stages: &[Stage]) -> serde_json::Value 
 #[test]
 fn no_dimension_can_be_named_like_an_option_of_every_chapter() {
     let common = <crate::Arguments as clap::Args>::augment_args(clap::Command::new(""));
+    let common = <crate::Estimating as clap::Args>::augment_args(common);
     for option in common.get_arguments().filter_map(|it| it.get_long()) {
         assert!(crate::program::values::TAKEN.contains(&option), "{option}");
     }

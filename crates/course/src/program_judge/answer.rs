@@ -64,6 +64,33 @@ pub(crate) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
     Ok(answers)
 }
 
+/// Arrays like a case's inputs, with no answer. Plain random values are few, and are to be repeated.
+pub(crate) fn lookalike_inputs(case: &Case, seed: u64) -> Result<Vec<Array>> {
+    match case.problem.make {
+        Some(_) => Reference::build(&case.problem, false)?.inputs(case, seed),
+        None => drawn(case, seed, 1 << 20),
+    }
+}
+
+/// The arrays before any maker has run, each with at most so many random values.
+fn drawn(case: &Case, seed: u64, most: usize) -> Result<Vec<Array>> {
+    let (Case { problem, values }, mut given) = (case, Vec::new());
+    for (place, (array, layout)) in problem.arrays.iter().zip(case.layouts()).enumerate() {
+        let own_seed = seed.wrapping_mul(64).wrapping_add(place as u64);
+        let contents = match values.file(place, array)? {
+            Some(bytes) => Some(bytes.to_vec()),
+            None if problem.has_values(array) => Some(array.element.random(
+                own_seed,
+                layout.length.min(most),
+                layout.range,
+            )),
+            None => None,
+        };
+        given.push(Array::new(layout.bytes, contents));
+    }
+    Ok(given)
+}
+
 impl Problem {
     /// Whether an array starts with values in every case.
     pub(crate) fn has_values(&self, array: &problem::Array) -> bool {
@@ -102,20 +129,9 @@ impl Reference {
         }
     }
 
-    fn answer(&self, case: &Case, seed: u64) -> Result<Answer> {
+    fn inputs(&self, case: &Case, seed: u64) -> Result<Vec<Array>> {
         let Case { problem, values } = case;
-        let mut given = Vec::new();
-        for (place, (array, layout)) in problem.arrays.iter().zip(case.layouts()).enumerate() {
-            let own_seed = seed.wrapping_mul(64).wrapping_add(place as u64);
-            let contents = match values.file(place, array)? {
-                Some(bytes) => Some(bytes.to_vec()),
-                None if problem.has_values(array) => {
-                    Some(array.element.random(own_seed, layout.length, layout.range))
-                }
-                None => None,
-            };
-            given.push(Array::new(layout.bytes, contents));
-        }
+        let mut given = drawn(case, seed, usize::MAX)?;
         if problem.make.is_some() {
             let is_made = |place| {
                 problem.is_made(&problem.arrays[place]) && !values.files.contains_key(&place)
@@ -125,6 +141,11 @@ impl Reference {
                 *array = Array::new(array.bytes, made);
             }
         }
+        Ok(given)
+    }
+
+    fn answer(&self, case: &Case, seed: u64) -> Result<Answer> {
+        let (problem, given) = (&case.problem, self.inputs(case, seed)?);
         let (expected, printed) = self.run(case, "answer", seed, &given, |place| {
             problem.arrays[place].is_output
         })?;

@@ -145,6 +145,10 @@ impl Compiler {
             "--diag-warn=175".to_owned(),
             format!("--pre-include={}", headers::PRELUDE),
         ];
+        if let Target::Gpu(_) = request.target {
+            // The log then tells each kernel's registers and spills.
+            options.push("--ptxas-options=-v".to_owned());
+        }
         if self.version >= (12, 9) {
             // The cache would start the driver and write to the home folder.
             options.push("--no-cache".to_owned());

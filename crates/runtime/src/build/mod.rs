@@ -148,6 +148,27 @@ impl Build {
         })
     }
 
+    /// What the assembler says of the simulator's PTX, for a card of this architecture.
+    pub fn assemble(&self, architecture: u32, scratch: &Path) -> Result<Result<String, String>> {
+        let (tools, mut log) = (Tools::find(scratch)?, String::new());
+        // An older card cannot take that PTX, and its registers would differ little.
+        let architecture = architecture.max(warpbook_device::sim::ARCHITECTURE);
+        for code in &self.device_code {
+            let mut nvcc = tools.nvcc_in(&tools.folder([("unit.ptx", code.ptx.as_bytes())])?);
+            nvcc.args([
+                "-cubin",
+                "-Xptxas=-v",
+                "unit.ptx",
+                &format!("-arch=sm_{architecture}"),
+            ]);
+            match tools.run(nvcc, self.confinement.as_ref(), &[])? {
+                Ok(more) => log += &more,
+                Err(complaint) => return Ok(Err(complaint)),
+            }
+        }
+        Ok(Ok(log))
+    }
+
     /// An error that is a [`Breach`] is the program's fault.
     fn with(tools: Tools, recipe: &Recipe, target: Target) -> Result<Result<Self, Vec<Finding>>> {
         let (client, units) = thread::scope(|scope| {

@@ -120,6 +120,7 @@ struct Runtime<'a> {
     last_handle: u64,
     journal: Journal,
     usage: Usage,
+    sampled: work::Sampled,
 }
 
 /// Serves a program until it ends, or until going on would be of no use.
@@ -156,7 +157,11 @@ pub(crate) fn serve<'a>(
         last_handle: 0x7000_0000,
         journal: Journal::new(explain),
         usage: Usage::default(),
+        sampled: work::Sampled::default(),
     };
+    if runtime.exam.sampler.is_some() {
+        runtime.machine = Machine::for_excerpts(2 * MEMORY);
+    }
     if build.confinement.is_some() {
         // The guard counts this thread's time, which is then the same with any number of cores.
         runtime.machine.use_threads(1);

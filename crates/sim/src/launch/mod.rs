@@ -9,6 +9,7 @@ pub use parallel::Experience;
 pub use plan::{Plan, Terms};
 
 use crate::counts::Counts;
+use crate::excerpt::{self, Scribe};
 use crate::execute::{Core, Output};
 use crate::fault::{self, Fault, Flow, Mistake, Refusal, wording};
 use crate::footprint::Recorder;
@@ -66,6 +67,7 @@ pub fn run(launch: &Launch, loan: Loan) -> Effects {
                 .outcome
                 .findings
                 .push(wording::refusal(refusal, launch.kernel, site));
+            effects.transcript.fault = Some(effects.outcome.findings[0].message.clone());
             return effects;
         }
     };
@@ -74,7 +76,9 @@ pub fn run(launch: &Launch, loan: Loan) -> Effects {
     let memory = Memory::new(&plan.scene.program, loan.contents, host);
     let mut core = new_core(&plan, memory, loan.origins, wants_footprints);
     let experience = &mut loan.experience[plan.scene.kernel];
-    let ended = if let Some(work) = plan.terms.survey.sample {
+    let ended = if let Some(excerpt) = plan.terms.survey.excerpt {
+        excerpt::run(&mut core, excerpt)
+    } else if let Some(work) = plan.terms.survey.sample {
         survey::run_sample(&mut core, work)
     } else if parallel::run(&mut core, loan.origins, loan.threads, experience) {
         Ok(plan.blocks())
@@ -84,7 +88,9 @@ pub fn run(launch: &Launch, loan: Loan) -> Effects {
         ended
     };
     let is_partial = ended.as_ref().is_ok_and(|&blocks| blocks < plan.blocks());
-    let (effects, origins) = conclude(core, ended.err().map(|fault| *fault));
+    let (mut effects, origins) = conclude(core, ended.err().map(|fault| *fault));
+    let stop = (effects.outcome.findings.last()).filter(|_| !effects.outcome.finished);
+    effects.transcript.fault = stop.map(|it| it.message.clone());
     loan.origins.append(origins);
     Effects {
         is_partial,
@@ -109,6 +115,8 @@ fn new_core<'a>(
             footprints: wants_footprints.then(Recorder::default),
             tracer: Tracer::for_plan(plan),
             surveyor: Surveyor::for_plan(plan),
+            scribe: (plan.terms.survey.excerpt)
+                .map(|_| Scribe::new(&plan.scene.program, plan.warps())),
             signals: 0,
         },
         output: Output::new(plan.terms.output),
@@ -173,6 +181,7 @@ fn conclude(core: Core, stop: Option<Fault>) -> (Effects, Origins) {
         effort: listeners.surveyor.map(|it| it.finish()).unwrap_or_default(),
         is_partial: false,
         trace: None,
+        transcript: listeners.scribe.map(|it| it.finish()).unwrap_or_default(),
     };
     effects.trace = tracer.map(|mut tracer| {
         tracer.name_suspects(&effects.outcome.findings, &origins);

@@ -45,6 +45,17 @@ impl Store {
         store
     }
 
+    /// An array of zeros, which takes memory only where it is written.
+    pub fn zeroed(array: Arc<Array>) -> Store {
+        let words = array.bytes.div_ceil(4) as usize;
+        Store {
+            array,
+            words: vec![0; words],
+            unset: vec![0; words],
+            ..Store::default()
+        }
+    }
+
     /// Whether it is what remains of a buffer or an allocation that was freed.
     #[inline(always)]
     pub fn is_freed(&self) -> bool {

@@ -78,7 +78,7 @@ impl<'a> Block<'a> {
                 return Ok(true);
             } else if !has_run {
                 return Err(deadlock(&self.warps));
-            } else if spins || core.budget.is_past(deadline) {
+            } else if spins || core.budget.is_past(deadline) || core.listeners.scribe.is_some() {
                 return Ok(false);
             }
         }

@@ -8,11 +8,18 @@ use crate::warp::{Path, State, Warp};
 
 /// The instructions after which a warp lets others have a turn.
 const TURN: u64 = 1 << 16;
+/// An excerpt's block may be cut off, and by then each of its warps should have had its share.
+const EXCERPT_TURN: u64 = 1 << 13;
 
 pub fn take<'a>(core: &mut Core<'a>, warp: &mut Warp<'a>, barriers: &mut Barriers) -> Flow {
     warp.wake(State::Parked);
     warp.wake(State::Resting);
-    let mut deadline = core.budget.deadline(TURN);
+    let turn = core
+        .listeners
+        .scribe
+        .as_ref()
+        .map_or(TURN, |_| EXCERPT_TURN);
+    let mut deadline = core.budget.deadline(turn);
     let (mut have_run, mut is_overtime) = (Lanes::NONE, false);
     let mut signals = core.listeners.signals;
     loop {
@@ -36,7 +43,7 @@ pub fn take<'a>(core: &mut Core<'a>, warp: &mut Warp<'a>, barriers: &mut Barrier
             if is_overtime || !park_for_the_starved(warp, have_run) {
                 return Ok(());
             }
-            (deadline, is_overtime) = (core.budget.deadline(TURN), true);
+            (deadline, is_overtime) = (core.budget.deadline(turn), true);
             continue;
         }
         have_run |= path.lanes;

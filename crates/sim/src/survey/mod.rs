@@ -51,6 +51,8 @@ pub struct Survey {
     pub multiprocessors: u32,
     /// If set, a [`Trace`](crate::Trace) is made, with room for so many steps.
     pub trace: Option<u32>,
+    /// If set, only this part of the launch runs, for the sake of [`Surveyed::transcript`].
+    pub excerpt: Option<crate::excerpt::Excerpt>,
 }
 
 impl Default for Survey {
@@ -65,6 +67,7 @@ impl Default for Survey {
             block_turn: 1 << 19,
             multiprocessors: MULTIPROCESSORS,
             trace: None,
+            excerpt: None,
         }
     }
 }
@@ -85,6 +88,8 @@ pub struct Surveyed {
     pub trace: Option<crate::Trace>,
     /// Whether a sample left out any block.
     pub is_partial: bool,
+    /// What the block of an excerpt did.
+    pub transcript: crate::excerpt::Transcript,
     /// The smallest `__device__` variable that no longer has its first value, and who changed it.
     pub leftover: Option<(String, Site)>,
 }

@@ -15,7 +15,13 @@ pub const CALLS: Table = &[
     ("cudaPeekAtLastError", |runtime, call| {
         last_error(runtime, call, false)
     }),
-    ("cudaGetDeviceCount", |_, call| give(call, DEVICES as u64)),
+    ("cudaGetDeviceCount", |runtime, call| {
+        // An estimate is for one card.
+        give(
+            call,
+            runtime.exam.sampler.as_ref().map_or(DEVICES as u64, |_| 1),
+        )
+    }),
     ("cudaGetDevice", |_, call| give(call, call.device as u64)),
     ("cudaChooseDevice", |_, call| give(call, 0)),
     ("cudaSetDevice", set_device),
@@ -81,20 +87,24 @@ fn set_device(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     Ok(())
 }
 
-pub fn attribute(_: &mut Runtime, call: &mut Call) -> Outcome {
-    let [result, is_known, number, value] = call.take();
+pub fn attribute(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [result, is_known, number, value, counts_multiprocessors] = call.take();
     device(number)?;
     require(
         is_known != 0,
         Code::InvalidValue,
         "there is no such attribute",
     )?;
-    call.give_int(result, value)
+    match counts_multiprocessors {
+        0 => call.give_int(result, value),
+        _ => call.give_int(result, runtime.multiprocessors()),
+    }
 }
 
-pub fn properties(_: &mut Runtime, call: &mut Call) -> Outcome {
-    let [result, number] = call.take();
+pub fn properties(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [result, number, multiprocessors] = call.take();
     device(number)?;
+    call.give_int(multiprocessors, runtime.multiprocessors())?;
     require(
         result != 0,
         Code::InvalidValue,

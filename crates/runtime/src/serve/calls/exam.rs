@@ -18,6 +18,17 @@ fn is_on_device(runtime: &Runtime, address: u64) -> bool {
     runtime.allocations.around(address).is_some_and(is_hidden)
 }
 
+/// The pieces that fill `bytes` at `address` with repeats of `contents`, each with its address.
+fn repeated(contents: &[u8], address: u64, bytes: usize) -> impl Iterator<Item = (u64, &[u8])> {
+    let starts = (0..bytes).step_by(contents.len().max(1));
+    starts.map(move |start| {
+        (
+            address + start as u64,
+            &contents[..contents.len().min(bytes - start)],
+        )
+    })
+}
+
 fn receive(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let (arrays, [list]) = (runtime.exam.arrays.clone(), call.take());
     if runtime.exam.addresses.is_some() {
@@ -26,9 +37,17 @@ fn receive(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let addresses = runtime.client.read_words(list, arrays.len() as u64)?;
     for (array, &address) in arrays.iter().zip(&addresses) {
         match (is_on_device(runtime, address), &array.contents) {
-            (true, Some(contents)) => runtime.machine.write(address, contents)?,
+            (true, Some(contents)) => {
+                for (to, piece) in repeated(contents, address, array.bytes) {
+                    runtime.machine.write(to, piece)?;
+                }
+            }
             (true, None) => {}
-            (false, Some(contents)) => runtime.client.write_at(address, contents)?,
+            (false, Some(contents)) => {
+                for (to, piece) in repeated(contents, address, array.bytes) {
+                    runtime.client.write_at(to, piece)?;
+                }
+            }
             (false, None) => runtime
                 .client
                 .write_at(address, &vec![POISON; array.bytes])?,
@@ -51,6 +70,11 @@ fn give_back(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         .client
         .print(&std::mem::take(&mut runtime.printed))?;
     let mut returned = Vec::new();
+    // What a sample of the blocks leaves behind is no answer.
+    if runtime.exam.sampler.is_some() {
+        runtime.exam.returned = Some(returned);
+        return Ok(());
+    }
     for (array, address) in runtime.exam.arrays.clone().iter().zip(addresses) {
         if !is_on_device(runtime, address) {
             returned.push(runtime.client.read_at(address, array.bytes as u64)?);

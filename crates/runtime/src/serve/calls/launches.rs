@@ -104,7 +104,7 @@ impl Runtime<'_> {
         let kernel = self.kernel(call, wish.function)?;
         let name = kernel.registered.name();
         let [grid, block] = [wish.grid, wish.block].map(|size| size.map(|it| it as u32));
-        if let Some(excess) = excess(&kernel, [grid, block], &wish) {
+        if let Some(excess) = excess(&kernel, [grid, block], &wish, self.multiprocessors()) {
             let code = match excess {
                 Excess::Cooperative { .. } => Code::CooperativeLaunchTooLarge,
                 Excess::Empty | Excess::Threads { .. } | Excess::Dimension { .. }
@@ -148,7 +148,12 @@ impl Runtime<'_> {
     }
 }
 
-fn excess(kernel: &Kernel, [grid, block]: [[u32; 3]; 2], wish: &Wish) -> Option<Excess> {
+fn excess(
+    kernel: &Kernel,
+    [grid, block]: [[u32; 3]; 2],
+    wish: &Wish,
+    multiprocessors: u32,
+) -> Option<Excess> {
     let [blocks, threads] =
         [wish.grid, wish.block].map(|size| size.into_iter().fold(1, u64::saturating_mul));
     if blocks == 0 || threads == 0 {
@@ -178,7 +183,7 @@ fn excess(kernel: &Kernel, [grid, block]: [[u32; 3]; 2], wish: &Wish) -> Option<
             most: kernel.most_dynamic_shared,
         });
     }
-    let most = sim::MULTIPROCESSORS * resident_blocks(kernel, threads, wish.shared_bytes);
+    let most = multiprocessors * resident_blocks(kernel, threads, wish.shared_bytes);
     (wish.is_cooperative && blocks > most.into()).then_some(Excess::Cooperative { blocks, most })
 }
 
@@ -229,7 +234,14 @@ fn occupancy(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         Code::InvalidValue,
         "a block needs at least one thread",
     )?;
-    call.give_int(result, resident_blocks(&kernel, threads, dynamic_shared))
+    let mut blocks = resident_blocks(&kernel, threads, dynamic_shared);
+    if let Some(sampler) = runtime.exam.sampler.as_ref().filter(|_| blocks > 0) {
+        let symbol = &kernel.registered.symbol;
+        blocks = sampler
+            .lock()
+            .resident_blocks(symbol, threads as u32, dynamic_shared as u32);
+    }
+    call.give_int(result, blocks)
 }
 
 fn available_shared(runtime: &mut Runtime, call: &mut Call) -> Outcome {

@@ -346,6 +346,7 @@ fn prefetch(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         "the size goes past the end of the allocation",
     )?;
     runtime.usage.prefetched(address, bytes, device);
+    runtime.sample_prefetch(address, bytes, device.is_some())?;
     runtime.submit(call, stream, Work::Nothing).map(drop)
 }
 

@@ -38,11 +38,11 @@ pub struct Launch {
 }
 
 /// The program, as the simulator sees it during a launch.
-struct Bridge<'a, 'b> {
-    client: &'a mut Client<'b>,
-    allocations: &'a Allocations,
-    progress: &'a mut dyn FnMut(u64),
-    trouble: Option<Stop>,
+pub(super) struct Bridge<'a, 'b> {
+    pub client: &'a mut Client<'b>,
+    pub allocations: &'a Allocations,
+    pub progress: &'a mut dyn FnMut(u64),
+    pub trouble: Option<Stop>,
 }
 
 impl sim::Host for Bridge<'_, '_> {
@@ -86,6 +86,9 @@ impl Runtime<'_> {
         if launch.is_cooperative {
             call.workspace = self.machine.alloc("the grid's barrier", 4, 8)?;
             self.machine.fill(call.workspace, 8, 0)?;
+        }
+        if let Some(sampler) = self.exam.sampler.clone() {
+            return self.sample_launch(&sampler, launch, call, turn);
         }
         let room = (self.exam.survey.trace).map(|_| self.exam.recording.room_for(&launch.name));
         call.survey.trace = room;

@@ -2,6 +2,7 @@
 
 mod charting;
 mod launch;
+mod sampling;
 mod transfer;
 
 use std::{collections::HashMap, ops::Range, rc::Rc, time::Instant};
@@ -10,6 +11,7 @@ use warpbook_device::{Site, sim::Usage};
 
 pub use self::{
     launch::Launch,
+    sampling::Sampled,
     transfer::{Fill, Region, Transfer},
 };
 use super::{

@@ -2,7 +2,10 @@
 
 use std::{ops::Range, rc::Rc};
 
-use warpbook_device::sim::{ByteState, Usage};
+use warpbook_device::{
+    sampler,
+    sim::{ByteState, Usage},
+};
 
 use super::Turn;
 use crate::serve::{
@@ -134,6 +137,7 @@ impl Runtime<'_> {
         let target = self.touch_region(&to, Usage::Write, turn)?;
         let ends = [transfer.to, transfer.from].map(|it| self.allocations.around(it.address));
         self.usage.copied(ends, transfer.to.bytes(), turn.moment());
+        self.sample_copy(transfer, transfer.to.bytes(), turn)?;
         match (source, target) {
             (Some(_), Some(_)) => {
                 for (to, from) in to.iter().zip(&from) {
@@ -167,6 +171,7 @@ impl Runtime<'_> {
         if let Some(it) = self.allocations.around(fill.to.address) {
             self.usage.filled(it.device, fill.to.bytes(), turn.moment());
         }
+        self.sample(sampler::Work::Fill(fill.to.bytes()), Some(turn))?;
         let row = || fill.pattern.repeat(width / fill.pattern.len());
         match (
             self.touch_region(&rows, Usage::Write, turn)?,
