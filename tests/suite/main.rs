@@ -10,6 +10,7 @@ mod cases;
 mod characters;
 mod distributed;
 mod encodings;
+mod estimates;
 mod feedback;
 mod goals;
 mod headers;

@@ -99,6 +99,8 @@ fn a_student_fails_passes_and_moves_on() {
     terminal.expect("is missing");
     book.write(BASE, base.replace("1u", "1"));
     terminal.expect("yours");
+    terminal.press("  ", "");
+    terminal.expect("estimated ms");
     terminal.press("d", "-    atomicAdd(&bins[bin], 1);");
     terminal.press("n", "histogram/reduction: todo");
     terminal.press("lj\r", "histogram/fewer-atomics: todo");

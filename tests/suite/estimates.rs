@@ -1,0 +1,204 @@
+//! `--estimate`: what it prints, and that the model answers to what is known to slow a card.
+
+use std::{fs, path::Path};
+
+use warpbook_course::{Card, Estimate, Estimator, Limit, Settings, Source, Task};
+use warpbook_device::Compiler;
+
+use crate::support::{
+    assert_book_output, folder_with, json_of, judge, run, run_in, solution, stage,
+};
+
+fn estimate_on(card: &str, path: &str, text: &str, size: usize) -> Result<Estimate, String> {
+    let settings = Settings {
+        size: Some(size.into()),
+        ..Settings::default()
+    };
+    let card = Card::built_in(card).unwrap();
+    let task = Task::new(&stage(path), Source::decode("kernel.cu", text.as_bytes()));
+    let estimator = Estimator::new(&card, &Compiler::pinned().unwrap(), &settings);
+    estimator.estimate(&task).unwrap()
+}
+
+fn estimate(path: &str, size: usize) -> Estimate {
+    estimate_on("h100", path, &solution(path), size).unwrap()
+}
+
+/// A kernel for `basics/guard` with this body, in which `i` is the thread's number.
+fn adding(bounds: &str, body: &str, size: usize) -> Estimate {
+    let text = format!(
+        "extern \"C\" __global__ void {bounds} add(const float* a, const float* b, float* c, int n) {{
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            {body}
+        }}"
+    );
+    estimate_on("h100", "basics/guard", &text, size).unwrap()
+}
+
+#[test]
+fn the_books_estimate_and_card_are_real() {
+    let outcome = run("basics --solution --stage shared --estimate");
+    let (_, below) = outcome.stdout.split_once("\nEstimates").unwrap();
+    assert_book_output("start/estimate", &format!("Estimates{below}"));
+    let card = Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/estimate/cards/h100.toml");
+    assert_book_output("reference/card", &fs::read_to_string(card).unwrap());
+}
+
+#[test]
+fn an_estimate_is_no_timing_and_may_be_for_more_than_the_simulator_runs() {
+    let outcome = run("basics --stage guard --size 8000000 --estimate T4 --json");
+    let row = &json_of(&outcome)["stages"][0];
+    assert_eq!((outcome.status, &row["problem"]), (0, &"n = 65536".into()));
+    assert!(row["timing"].is_null());
+    let estimate: Estimate = serde_json::from_value(row["estimate"].clone()).unwrap();
+    assert_eq!((&*estimate.card, &*estimate.problem), ("t4", "n = 8000000"));
+    assert_eq!(row["estimate"]["limit"], "memory bandwidth");
+    // A T4 moves at most 320 GB/s.
+    let least = 12.0 * 8e6 / 320e6;
+    assert!((least..1.5 * least).contains(&estimate.ms), "{estimate:?}");
+}
+
+#[test]
+fn a_wrong_kernel_gets_none_and_a_stage_that_cannot_have_one_says_why() {
+    let wrong = solution("histogram/base").replace("1u", "2u");
+    let outcome = judge(&wrong, "--estimate --csv");
+    assert_eq!(outcome.status, 1);
+    assert!(
+        outcome.stdout.contains(",estimated_ms,estimated_limit\n")
+            && outcome.stdout.ends_with(",,\n")
+    );
+
+    let reason = estimate_on("t4", "matmul/tensor", &solution("matmul/tensor"), 256);
+    assert!(reason.unwrap_err().contains("need sm_80"));
+}
+
+#[test]
+fn a_card_is_a_file_and_a_wrong_one_is_refused() {
+    let card = include_str!("../../crates/estimate/cards/t4.toml");
+    let short = card.replace("ghz", "# ghz");
+    let folder = folder_with(&[
+        ("mine.toml", card.as_bytes()),
+        ("short.toml", short.as_bytes()),
+    ]);
+    let call = |more| {
+        run_in(
+            folder.path(),
+            &format!("basics --stage guard --estimate {more}"),
+        )
+    };
+    assert!(
+        call("mine.toml --size 1000")
+            .stdout
+            .contains("never compared with this card")
+    );
+    for (more, cause) in [
+        ("h200", "choose one of h100, t4, rtx4060-laptop"),
+        ("absent.toml", "cannot read absent.toml"),
+        ("short.toml", "missing field `ghz`"),
+        ("--size 999999999", "too large for a GPU"),
+    ] {
+        let outcome = call(more);
+        assert!(
+            outcome.status == 2 && outcome.stderr.contains(cause),
+            "{}",
+            outcome.stderr
+        );
+    }
+}
+
+#[test]
+fn each_limit_is_named_where_it_is_known_to_hold() {
+    for (path, size, limit) in [
+        ("histogram/base", 1 << 20, Limit::Atomics),
+        ("matmul/naive", 1024, Limit::Cache),
+        ("matmul/tiled", 1024, Limit::Shared),
+        ("nbody/split", 1 << 15, Limit::Arithmetic),
+        ("nbody/naive", 2048, Limit::Blocks),
+        ("basics/guard", 1000, Limit::Launches),
+    ] {
+        assert_eq!(estimate(path, size).limit, limit, "{path}");
+    }
+}
+
+#[test]
+fn a_loop_that_is_cut_off_counts_in_full_even_in_one_block_of_many() {
+    let alone = "if (i == 0)\n for (int j = 0; j < n; j++) c[j] = a[j] + b[j];";
+    let (short, long) = (adding("", alone, 1 << 16), adding("", alone, 1 << 20));
+    assert!(
+        (15.5..16.5).contains(&(long.ms / short.ms)),
+        "{short:?} {long:?}"
+    );
+    assert_eq!((long.limit, long.lines[0].line), (Limit::Blocks, 4));
+    assert!(long.notes.is_empty());
+}
+
+#[test]
+fn a_loop_that_has_no_count_gets_a_note() {
+    let wandering = "unsigned x = i + 1;
+        while (i == 0 && x != n) x = x * 1664525 + 1013904223;
+        c[i] = x;";
+    assert!(adding("", wandering, 256).notes[0].contains("cannot be foreseen"));
+}
+
+#[test]
+fn the_assembler_tells_of_spills() {
+    let greedy = "float kept[96];
+        #pragma unroll
+        for (int j = 0; j < 96; j++) kept[j] = ((volatile float*)a)[j];
+        #pragma unroll
+        for (int j = 95; j >= 0; j--) ((volatile float*)c)[i] = kept[j];";
+    let [free, bound] =
+        ["", "__launch_bounds__(256, 8)"].map(|it| adding(it, greedy, 4096).kernels.remove(0));
+    assert!(
+        free.registers > 96 && free.spill_bytes == 0 && free.occupancy == 0.25,
+        "{free:?}"
+    );
+    assert!(
+        bound.registers == 32 && bound.spill_bytes > 0 && bound.occupancy == 1.0,
+        "{bound:?}"
+    );
+}
+
+#[test]
+fn without_a_gpu_the_comparison_needs_earlier_times() {
+    let times = r#"{"schema": 1, "card": "h100", "device": "a card", "entries": [
+        {"stage": "nbody/split", "kernel": "copy.cu", "measured_ms": 1000, "remark": ""}]}"#;
+    let kernel = solution("nbody/split");
+    let folder = folder_with(&[
+        ("old.json", times.as_bytes()),
+        ("more/nbody/split/copy.cu", kernel.as_bytes()),
+    ]);
+    let call = |more| {
+        run_in(
+            folder.path(),
+            &format!("warpbook accuracy --kernels more {more}"),
+        )
+    };
+    assert!(call("").stderr.contains("only a GPU can be timed"));
+    let outcome = call("--times old.json");
+    assert!(
+        outcome.status == 1 && outcome.stdout.contains("nbody/split/copy.cu"),
+        "{}",
+        outcome.stderr
+    );
+    assert!(
+        call("--times old.json")
+            .stderr
+            .contains("accuracy.json exists")
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "builds whole programs; .ci/run runs it"]
+fn a_programs_host_code_sees_the_card_and_its_streams_overlap() {
+    let sized = estimate("runtime/any-size", 1 << 22);
+    assert_eq!(
+        (sized.kernels[0].blocks, sized.limit),
+        (132 * 8, Limit::Arithmetic)
+    );
+    let [serial, overlapped] =
+        ["runtime/stream", "runtime/overlap"].map(|it| estimate(it, 1 << 24));
+    assert!(overlapped.ms < 0.6 * serial.ms, "{serial:?} {overlapped:?}");
+    assert_eq!(serial.limit, Limit::Copies);
+}
