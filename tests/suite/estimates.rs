@@ -121,7 +121,7 @@ fn each_limit_is_named_where_it_is_known_to_hold() {
 }
 
 #[test]
-fn a_loop_that_is_cut_off_counts_in_full_even_in_one_block_of_many() {
+fn a_long_loop_counts_in_full_even_in_one_block_of_many() {
     let alone = "if (i == 0)\n for (int j = 0; j < n; j++) c[j] = a[j] + b[j];";
     let (short, long) = (adding("", alone, 1 << 16), adding("", alone, 1 << 20));
     assert!(
@@ -129,15 +129,36 @@ fn a_loop_that_is_cut_off_counts_in_full_even_in_one_block_of_many() {
         "{short:?} {long:?}"
     );
     assert_eq!((long.limit, long.lines[0].line), (Limit::Blocks, 4));
-    assert!(long.notes.is_empty());
 }
 
 #[test]
-fn a_loop_that_has_no_count_gets_a_note() {
-    let wandering = "unsigned x = i + 1;
-        while (i == 0 && x != n) x = x * 1664525 + 1013904223;
-        c[i] = x;";
-    assert!(adding("", wandering, 256).notes[0].contains("cannot be foreseen"));
+fn long_loops_count_in_a_row_and_within_one_another() {
+    let time = |loops: &str| {
+        let step = "x = x * x + 0.5f;";
+        let body = format!("float x = a[i]; {} c[i] = x;", loops.replace("STEP", step));
+        adding("", &body, 1 << 16).ms
+    };
+    let one = "for (int j = 0; j < n; j++) STEP";
+    let ratios = [
+        format!("{one} x += b[i]; {one}"),
+        format!("for (int k = 0; k < n / 64; k++) {{ {one} __syncthreads(); }}"),
+    ]
+    .map(|loops| time(&loops) / time(one));
+    assert!(
+        (1.9..2.1).contains(&ratios[0]) && (950.0..1100.0).contains(&ratios[1]),
+        "{ratios:?}"
+    );
+}
+
+#[test]
+fn a_long_loop_that_has_no_counter_gets_no_estimate() {
+    let text = "__global__ void add(const float* a, const float* b, float* c, int n) {
+        unsigned x = threadIdx.x;
+        while (x != n) x = x * 1664525 + 1013904223;
+        c[0] = x;
+    }";
+    let reason = estimate_on("h100", "basics/guard", text, 256).unwrap_err();
+    assert!(reason.contains("no counter"), "{reason}");
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! foreseen here: it widens neighbouring accesses to shared memory, unrolls small counted loops
 //! further, turns short branches into predicates, and treats values that a warp shares as such.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbook_device::sim::excerpt::{Deed, Step, Word};
@@ -20,8 +20,6 @@ pub const UNROLLING: u32 = 4;
 pub struct Code {
     pub steps: Vec<Step>,
     pub facts: Vec<Facts>,
-    /// The ranks of each loop of a kernel, by the place of its head.
-    pub loops: FxHashMap<usize, RangeInclusive<u32>>,
     pub registers: usize,
 }
 
@@ -81,7 +79,6 @@ impl Code {
         });
         let mut code = Self {
             facts: facts.collect(),
-            loops: FxHashMap::default(),
             registers: used.max().map_or(0, |last| last as usize + 1),
             steps,
         };
@@ -127,9 +124,6 @@ impl Code {
             };
             let (head, skipped) = (&self.steps[target], place + 1..target);
             if head.rank <= step.rank {
-                if step.is_in_kernel {
-                    self.loops.insert(target, head.rank..=head.loop_end);
-                }
                 let body = &mut self.facts[target.min(place)..=place.max(target)];
                 body.iter_mut().for_each(|it| it.is_in_loop = true);
                 self.facts[place].boundary = Boundary::Closed;

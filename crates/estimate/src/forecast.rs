@@ -18,9 +18,10 @@ use crate::{
     launch::{self, Launched},
 };
 
-/// The simulator's work after which a block is cut off. It shrinks as `ALL_WORK` is used up.
-const BLOCK_WORK: std::ops::RangeInclusive<u64> = 50_000..=800_000;
-const ALL_WORK: u64 = 14_000_000;
+/// The simulator's work after which a block leaps over the rest of a loop. It shrinks as
+/// `ALL_WORK` is used up.
+const LOOP_WORK: std::ops::RangeInclusive<u64> = 20_000..=150_000;
+const ALL_WORK: u64 = 6_000_000;
 /// Host code that gets this far probably waits for a result that no sample gives.
 const MOST_PIECES: usize = 100_000;
 /// The lines to name: at most so many, each with at least this share.
@@ -60,7 +61,6 @@ struct Tally {
     /// Each kernel, with the time of its longest launch.
     kernels: Vec<(KernelEstimate, f64)>,
     lines: BTreeMap<u32, f64>,
-    notes: Vec<String>,
 }
 
 impl Forecast {
@@ -100,7 +100,6 @@ impl Forecast {
             problem,
             kernels: tally.kernels.iter().map(|(it, _)| it.clone()).collect(),
             lines,
-            notes: tally.notes.clone(),
         })
     }
 
@@ -125,8 +124,8 @@ impl Forecast {
         let &resources = resources.ok_or(format!("the assembler has not seen `{name}`"))?;
         let code = (self.code.entry(symbol.to_owned()))
             .or_insert_with(|| Code::new(&self.card, launch.module.listing()));
-        let work = (ALL_WORK.saturating_sub(self.spent) / 12)
-            .clamp(*BLOCK_WORK.start(), *BLOCK_WORK.end());
+        let work =
+            (ALL_WORK.saturating_sub(self.spent) / 32).clamp(*LOOP_WORK.start(), *LOOP_WORK.end());
         let launched = launch::estimate(&self.card, code, resources, launch, work);
         let launched = launched.map_err(|cause| format!("in `{name}`, {cause}"))?;
         self.spent += launched.spent;
@@ -197,14 +196,6 @@ impl Tally {
         let ms = new.ms + fixed;
         for (&line, ms) in &launched.lines {
             *self.lines.entry(line).or_default() += ms;
-        }
-        if launched.is_doubtful {
-            let note = format!(
-                "`{}` has a long loop whose end cannot be foreseen, so it may take much longer",
-                new.name
-            );
-            self.notes
-                .extend((!self.notes.contains(&note)).then_some(note));
         }
         match self.kernels.iter_mut().find(|(it, _)| it.name == new.name) {
             Some((kernel, longest)) => {

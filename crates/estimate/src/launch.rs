@@ -30,8 +30,6 @@ pub struct Launched {
     pub kernel: KernelEstimate,
     /// The milliseconds that each source line accounts for.
     pub lines: BTreeMap<u32, f64>,
-    /// Whether a block was cut off in a loop whose end could not be told.
-    pub is_doubtful: bool,
     /// The simulator's work.
     pub spent: u64,
 }
@@ -52,13 +50,13 @@ struct Bound {
     unit: Unit,
 }
 
-/// Estimates a launch from blocks that are cut off after `block_work`.
+/// Estimates a launch from blocks that leap over the rest of a loop after `loop_work`.
 pub fn estimate(
     card: &Card,
     code: &Code,
     resources: Resources,
     launch: Launch,
-    block_work: u64,
+    loop_work: u64,
 ) -> Result<Launched, String> {
     let (shape, multiprocessors) = (launch.shape, u64::from(card.multiprocessors));
     let (grid, threads) = (
@@ -82,7 +80,7 @@ pub fn estimate(
         setting: &Setting { card, code, shares },
         grid,
         run: launch.run,
-        block_work,
+        loop_work,
         spent: 0,
     };
     let sample = sampling.choose()?;
@@ -129,7 +127,6 @@ pub fn estimate(
             occupancy: 32.0 * warps / f64::from(card.each.threads),
         },
         lines,
-        is_doubtful: sample.iter().any(Block::is_doubtful),
         spent: sampling.spent,
     })
 }

@@ -17,6 +17,7 @@ use crate::{
     sample::Block,
     spread::SECTOR,
     traffic::{BURST, Cost, Flow, flow_of},
+    weights::Weights,
 };
 
 /// The cycles from a branch to the instruction after it, and the same for a barrier.
@@ -69,8 +70,9 @@ struct Clock {
     /// When the groups of asynchronous copies are done, and the group that is still open.
     copies: VecDeque<Ready>,
     open_copies: Ready,
-    /// The time at each barrier.
-    barriers: Vec<f64>,
+    /// The time since the last barrier, and that before each, with the turns that were leapt over.
+    phase: f64,
+    phases: Vec<f64>,
     rounds: u32,
     /// For each array that it has polled or published in, when it first polled, if it did so first.
     signals: BTreeMap<u32, Option<f64>>,
@@ -93,24 +95,18 @@ impl<'a> Replay<'a> {
     pub fn block(&mut self, block: &Block) -> Replayed {
         (self.demand, self.blocks) = ([0.0; UNITS], block.weight);
         // Between two barriers, a block takes as long as its slowest warp.
-        let (mut phases, mut longest, mut handover) = (Vec::<f64>::new(), 0.0, 0.0);
+        let (mut phases, mut handover) = (Vec::<f64>::new(), 0.0);
         for (number, warp) in block.transcript.warps.iter().enumerate() {
-            self.events = block.stretches[number].factor;
             let clock = self.warp(warp, &block.traffic.costs[number]);
-            phases.resize(phases.len().max(clock.barriers.len() + 1), 0.0);
-            let mut start = 0.0;
-            for (phase, &end) in phases
-                .iter_mut()
-                .zip(clock.barriers.iter().chain([&clock.now]))
-            {
-                *phase = phase.max(self.events * (end - std::mem::replace(&mut start, end)));
+            phases.resize(phases.len().max(clock.phases.len()), 0.0);
+            for (phase, &own) in phases.iter_mut().zip(&clock.phases) {
+                *phase = phase.max(own);
             }
-            longest = f64::max(longest, self.events * clock.now);
             handover = f64::max(handover, clock.handover);
         }
         Replayed {
             demand: self.demand,
-            latency: longest.max(phases.iter().sum()) + self.card.cycles.block,
+            latency: phases.iter().sum::<f64>() + self.card.cycles.block,
             handover,
         }
     }
@@ -126,9 +122,11 @@ impl<'a> Replay<'a> {
             registers: vec![(0.0, 0); code.registers],
             ..Clock::default()
         };
+        let mut weights = Weights::of(warp);
         let mut touches = warp.touches.iter().zip(costs).peekable();
         for (event, &place) in warp.events.iter().enumerate() {
-            let place = place as usize;
+            let (place, before) = (place as usize, clock.now);
+            self.events = weights.at(event as u32);
             let (step, facts) = (&code.steps[place], &code.facts[place]);
             let operands = registers(&step.inputs).chain(step.guard);
             let operands = operands.map(|it| clock.registers[it as usize]);
@@ -177,7 +175,12 @@ impl<'a> Replay<'a> {
             self.charge(start.1, Unit::Stall, (start.0 - clock.now).max(0.0));
             clock.now = clock.now.max(start.0) + slots;
             self.pass_boundary(&mut clock, place);
+            clock.phase += self.events * (clock.now - before);
+            if step.deed == Deed::Barrier {
+                clock.phases.push(std::mem::take(&mut clock.phase));
+            }
         }
+        clock.phases.push(clock.phase);
         clock
     }
 
@@ -197,9 +200,6 @@ impl<'a> Replay<'a> {
             _ => BRANCH,
         };
         clock.floor = clock.now;
-        if self.code.steps[place].deed == Deed::Barrier {
-            clock.barriers.push(clock.now);
-        }
     }
 
     /// Notes a warp that publishes in an array only after it has polled it, for then the blocks form

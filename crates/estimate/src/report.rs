@@ -20,9 +20,6 @@ pub struct Estimate {
     pub kernels: Vec<KernelEstimate>,
     /// The source lines that cost most, the costliest first.
     pub lines: Vec<LineShare>,
-    /// Reasons to trust it less.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
 }
 
 /// All launches of one kernel. The limit and the shape are those of the longest.
@@ -91,25 +88,23 @@ impl Limit {
     /// What it means, and what may help.
     pub fn advice(self) -> &'static str {
         match self {
-            Self::Memory => "the card's memory is busy, so only moving fewer bytes helps",
+            Self::Memory => "At the memory's bandwidth, only moving fewer bytes helps.",
             Self::Cache => {
-                "the caches get too many requests; let a warp's lanes touch neighbouring elements, \
-                 and keep what is reused in registers"
+                "To spare the cache, let lanes touch neighbouring elements, and reuse values."
             }
-            Self::Shared => {
-                "shared memory is busy; avoid bank conflicts, and keep what is reused in registers"
+            Self::Shared => "To spare shared memory, avoid bank conflicts, and reuse values.",
+            Self::Arithmetic => {
+                "Where arithmetic is the limit, only fewer or cheaper instructions help."
             }
-            Self::Arithmetic => "the cores are busy, so only fewer or cheaper instructions help",
-            Self::Atomics => "atomics queue up; add up within a warp or a block first",
-            Self::Latency => {
-                "warps wait, and too few others can run meanwhile; give a thread several loads \
-                 before it needs the first, or raise the occupancy"
+            Self::Atomics => "To spare atomics, add up within a warp or a block first.",
+            Self::Latency => "To hide latency, ask for several values before you need the first.",
+            Self::Blocks => {
+                "With too few blocks, much of the card is idle. Share the work among more."
             }
-            Self::Blocks => "much of the card is idle; share the work among more blocks",
-            Self::Copies => {
-                "the bus to the host is busy; copy less, or overlap copies of pinned memory"
+            Self::Copies => "To spare the bus, copy less, or copy pinned memory while kernels run.",
+            Self::Launches => {
+                "Each launch has a fixed cost. Make fewer, or replay them as a graph."
             }
-            Self::Launches => "each launch has a fixed cost; make fewer, or replay them as a graph",
         }
     }
 }

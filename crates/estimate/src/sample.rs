@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use warpbook_device::sim::excerpt::{Excerpt, Transcript};
 
 use crate::{
-    stretch::Stretch,
     traffic::{Setting, Traffic},
+    weights::Weights,
 };
 
-/// A sample has at most so many blocks, and ends once they have taken so many times the work of one.
+/// A sample has at most so many blocks, and ends once they have taken so many long loops' work.
 const MOST_BLOCKS: usize = 192;
-const LONG_BLOCKS: u64 = 3;
+const SAMPLE_LOOPS: u64 = 8;
+/// A block that has not ended after this work is given up.
+const MOST_WORK: u64 = 6_000_000;
 /// A block is out of the ordinary if it has so many times the work of the usual one.
 const OUTLIER: f64 = 8.0;
 /// For each axis, a step by which any number of blocks lie evenly over the grid: the golden ratio's,
@@ -22,7 +24,6 @@ const STEPS: [f64; 3] = [0.618_033_988_7, 0.414_213_562_4, 0.732_050_807_6];
 pub struct Block {
     pub number: u64,
     pub transcript: Transcript,
-    pub stretches: Vec<Stretch>,
     pub traffic: Traffic,
     /// How many blocks of the grid it stands for.
     pub weight: f64,
@@ -31,14 +32,7 @@ pub struct Block {
 impl Block {
     /// The work of all of it.
     fn work(&self) -> f64 {
-        let warps = self.transcript.warps.iter().zip(&self.stretches);
-        warps
-            .map(|(it, stretch)| it.events.len() as f64 * stretch.factor)
-            .sum()
-    }
-
-    pub fn is_doubtful(&self) -> bool {
-        self.stretches.iter().any(|it| it.is_doubtful)
+        self.transcript.warps.iter().map(Weights::total).sum()
     }
 }
 
@@ -46,8 +40,8 @@ pub struct Sampling<'a> {
     pub setting: &'a Setting<'a>,
     pub grid: [u64; 3],
     pub run: &'a mut dyn FnMut(Excerpt) -> Transcript,
-    /// The work after which a block is cut off.
-    pub block_work: u64,
+    /// The work after which a block leaps over the rest of a loop.
+    pub loop_work: u64,
     /// The work of all blocks so far.
     pub spent: u64,
 }
@@ -56,9 +50,9 @@ impl Sampling<'_> {
     /// The blocks that stand for the grid.
     pub fn choose(&mut self) -> Result<Vec<Block>, String> {
         let code = self.setting.code;
-        let first = self.block(0, LONG_BLOCKS * self.block_work)?;
+        let first = self.block(0)?;
         let second = (self.blocks() > 1 && code.may_wait())
-            .then(|| self.block(1, self.block_work))
+            .then(|| self.block(1))
             .transpose()?;
         // A block that waits for those before it can run only after them.
         let in_order = second.as_ref().is_some_and(|block| {
@@ -70,9 +64,6 @@ impl Sampling<'_> {
             false => self.take(self.scattered())?,
         };
         others.extend(second.filter(|_| in_order || others.is_empty()));
-        if in_order && others.iter().any(Block::is_doubtful) {
-            return Err("its blocks wait for one another, so no few of them can run alone".into());
-        }
 
         // Where only the blocks in a corner of the grid have work, the others are likely to miss it.
         let mut works = Vec::from_iter(others.iter().map(Block::work));
@@ -132,9 +123,9 @@ impl Sampling<'_> {
 
     /// Runs as many of these blocks as the work allows.
     fn take(&mut self, numbers: impl IntoIterator<Item = u64>) -> Result<Vec<Block>, String> {
-        let (end, mut blocks) = (self.spent + LONG_BLOCKS * self.block_work, Vec::new());
+        let (end, mut blocks) = (self.spent + SAMPLE_LOOPS * self.loop_work, Vec::new());
         for number in numbers.into_iter().take(MOST_BLOCKS) {
-            blocks.push(self.block(number, self.block_work)?);
+            blocks.push(self.block(number)?);
             if self.spent >= end {
                 break;
             }
@@ -147,7 +138,11 @@ impl Sampling<'_> {
         let (mut busy, mut idle) = (0, self.grid[axis]);
         while idle - busy > 1 {
             let middle = busy.midpoint(idle);
-            let excerpt = Excerpt::new(middle * self.stride(axis), work.min(self.block_work / 4));
+            let excerpt = Excerpt::new(
+                middle * self.stride(axis),
+                work.min(self.loop_work),
+                u64::MAX,
+            );
             let transcript = (self.run)(excerpt);
             self.spent += transcript.work;
             *(if transcript.has_ended {
@@ -159,23 +154,22 @@ impl Sampling<'_> {
         idle
     }
 
-    fn block(&mut self, number: u64, work: u64) -> Result<Block, String> {
-        let transcript = (self.run)(Excerpt::new(number, work));
+    fn block(&mut self, number: u64) -> Result<Block, String> {
+        let transcript = (self.run)(Excerpt::new(number, MOST_WORK, self.loop_work));
         if let Some(fault) = &transcript.fault {
             return Err(format!("a sample of its blocks cannot run alone: {fault}"));
         }
         self.spent += transcript.work;
-        let stretches = Vec::from_iter(transcript.warps.iter().map(
-            |warp| match transcript.has_ended {
-                true => Stretch::WHOLE,
-                false => Stretch::of(self.setting.code, warp),
-            },
-        ));
+        if !transcript.has_ended {
+            return Err(match self.setting.code.may_wait() {
+                true => "the blocks wait for one another, so no few of them can run alone".into(),
+                false => "a long loop has no counter that tells when it ends".into(),
+            });
+        }
         Ok(Block {
             number,
-            traffic: Traffic::of(self.setting, &transcript, &stretches),
+            traffic: Traffic::of(self.setting, &transcript),
             transcript,
-            stretches,
             weight: 0.0,
         })
     }

@@ -13,7 +13,7 @@ use crate::{
     code::Code,
     price::Unit,
     spread::{LINE, Line, Spread},
-    stretch::Stretch,
+    weights::Weights,
 };
 
 /// The card's memory is read and written in pieces of two sectors.
@@ -124,12 +124,13 @@ const NOTHING: Cost = Cost {
 };
 
 impl Traffic {
-    pub fn of(setting: &Setting, transcript: &Transcript, stretches: &[Stretch]) -> Self {
+    pub fn of(setting: &Setting, transcript: &Transcript) -> Self {
         let mut traffic = Self {
             costs: vec![Vec::new(); transcript.warps.len()],
             ..Self::default()
         };
         let (mut spreads, mut has_moved) = (FxHashMap::default(), true);
+        let mut weights = Vec::from_iter(transcript.warps.iter().map(Weights::of));
         let alignments = Vec::from_iter(
             (transcript.patterns.iter())
                 .map(|it| it.offsets.iter().fold(0, |bits, offset| bits | offset)),
@@ -169,7 +170,7 @@ impl Traffic {
                         place,
                         spread,
                         warp: number,
-                        weight: stretches[number].factor,
+                        weight: weights[number].at(touch.event),
                     };
                     let cost = match touch.storage {
                         Storage::Shared => in_shared_memory(setting.code, &access),

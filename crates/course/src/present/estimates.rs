@@ -100,19 +100,12 @@ pub fn estimates(card: &Card, rows: &[(&Row, &Estimated)]) -> String {
     }
     text += "\n";
     for limit in BTreeSet::from_iter(made.iter().map(|it| it.1.limit)) {
-        text += &wrapped(&format!("{limit}: {}.", limit.advice()));
+        text += &wrapped(limit.advice());
     }
     for (row, estimated) in rows {
-        let remarks = match estimated {
-            Ok(estimate) => Vec::from_iter(
-                estimate
-                    .notes
-                    .iter()
-                    .map(|it| format!("{}: {it}.", row.name)),
-            ),
-            Err(reason) => vec![format!("{} has no estimate: {reason}.", row.name)],
-        };
-        text.extend(remarks.iter().map(|it| wrapped(it)));
+        if let Err(reason) = estimated {
+            text += &wrapped(&format!("{} has no estimate: {reason}.", row.name));
+        }
     }
     if rows.is_empty() {
         text += "Only a kernel that gives right answers gets an estimate.\n";
@@ -167,13 +160,11 @@ pub fn estimate_beside(card: &Card, yours: &Estimated, solution: Option<&Estimat
     let mut rows =
         Vec::from_iter(rows.map(|((heading, own), theirs)| vec![heading.to_owned(), own, theirs]));
     rows.push(vec!["costliest lines".to_owned(), lines(yours)]);
-    let notes = String::from_iter(yours.notes.iter().map(|it| format!("{it}.\n")));
     format!(
-        "An estimate for the {}, {}:\n{}\n{}: {}.\n{notes}",
+        "An estimate for the {}, {}:\n{}\n{}\n",
         card.name,
         yours.problem,
         table(&["", "yours", "solution"], &rows).trim_end(),
-        yours.limit,
         yours.limit.advice()
     )
 }

@@ -49,8 +49,6 @@ pub struct Step {
     pub is_in_kernel: bool,
     /// Its place in an order where each branch but a loop's leads forward.
     pub rank: u32,
-    /// At the head of a loop, the loop's highest rank.
-    pub loop_end: u32,
 }
 
 /// Thirty-two bits that a step reads.
@@ -163,7 +161,6 @@ fn step(
         outputs: outputs.map(|row| first_register + row).collect(),
         is_in_kernel: function.is_kernel,
         rank: instruction.rank,
-        loop_end: instruction.loop_end,
     }
 }
 

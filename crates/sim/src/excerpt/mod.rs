@@ -3,8 +3,10 @@
 //! Nothing is checked meanwhile, and nothing is concluded here. Whoever asks for a [`Transcript`] chooses
 //! the blocks, and reads each event's instruction in the module's [listing](crate::Module::listing).
 
+mod leap;
 mod listing;
 
+pub use leap::Leap;
 pub use listing::{Deed, Step, Storage, Word};
 
 use crate::execute::Core;
@@ -15,6 +17,8 @@ use crate::memory::{Home, Request};
 use crate::program::{Program, Role};
 use crate::schedule::Scheduler;
 use crate::thread::BlockIndex;
+use crate::warp::{Path, Warp};
+use leap::{Loop, Turn};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -26,12 +30,18 @@ pub struct Excerpt {
     pub block: u64,
     /// The block is cut off after about so many instructions.
     pub work: u64,
+    /// Its warps [leap](Leap) over the rest of a loop in which they have taken about so many.
+    pub loop_work: u64,
 }
 
 impl Excerpt {
     /// An excerpt with these fields.
-    pub fn new(block: u64, work: u64) -> Excerpt {
-        Excerpt { block, work }
+    pub fn new(block: u64, work: u64, loop_work: u64) -> Excerpt {
+        Excerpt {
+            block,
+            work,
+            loop_work,
+        }
     }
 }
 
@@ -61,8 +71,8 @@ pub struct WarpTranscript {
     pub events: Vec<u32>,
     /// Its accesses to memory.
     pub touches: Vec<Touch>,
-    /// For each event that compares two values, its number and what its first lane compared.
-    pub comparisons: Vec<(u32, [u64; 2])>,
+    /// The turns of long loops that it left out.
+    pub leaps: Vec<Leap>,
 }
 
 /// One request to one array.
@@ -100,8 +110,10 @@ pub(crate) struct Scribe {
     program: Arc<Program>,
     /// Where each function begins in the listing.
     starts: Vec<u32>,
-    /// For each of the program's opcodes, whether it compares.
-    compares: Vec<bool>,
+    /// For each step that has turned out to be the head of a loop, that loop.
+    loops: Vec<Option<Box<Loop>>>,
+    /// Whether the next instruction begins another turn of its loop.
+    has_turned: bool,
     /// For each step, its last request and the place of that one's pattern.
     latest: Vec<Option<(Request, u32)>>,
     transcript: Transcript,
@@ -110,11 +122,11 @@ pub(crate) struct Scribe {
 impl Scribe {
     pub fn new(program: &Arc<Program>, warps: usize) -> Box<Scribe> {
         let steps = program.functions.iter().map(|it| it.code.len()).sum();
-        let opcodes = program.opcodes.iter();
         Box::new(Scribe {
             program: program.clone(),
             starts: listing::starts(program, |function| function.code.len()),
-            compares: opcodes.map(|it| it.starts_with("setp")).collect(),
+            loops: (0..steps).map(|_| None).collect(),
+            has_turned: false,
             latest: vec![None; steps],
             transcript: Transcript {
                 warps: vec![WarpTranscript::default(); warps],
@@ -127,20 +139,14 @@ impl Scribe {
     pub fn instruction(&mut self, issue: Issue) {
         let (function, instruction) = (issue.frame.function, issue.instruction);
         let start = self.starts[place(&self.program.functions, function)];
-        let warp = &mut self.transcript.warps[issue.warp.0];
-        if instruction
-            .opcode
-            .is_some_and(|it| self.compares[it as usize])
-            && !issue.executing.is_empty()
-            && let [a, a_high, b, b_high, ..] = *instruction.inputs
-        {
-            let word = |register: u32| issue.frame[register].values[issue.executing.first()];
-            let values = [(a, a_high), (b, b_high)];
-            let values = values.map(|(low, high)| lanes::join(word(low), word(high)));
-            warp.comparisons.push((warp.events.len() as u32, values));
-        }
         let step = start + place(&function.code, instruction) as u32;
-        warp.events.push(step);
+        self.transcript.warps[issue.warp.0].events.push(step);
+        if let (false, Some(entered)) = (
+            std::mem::take(&mut self.has_turned),
+            &mut self.loops[step as usize],
+        ) {
+            entered.enter(issue.warp.0);
+        }
     }
 
     #[inline(never)]
@@ -179,6 +185,26 @@ impl Scribe {
             pattern,
             is_read: matches!(event.action, Action::Read | Action::Test { .. }),
         });
+    }
+
+    /// A path has come back to the head of a loop, and is about to run.
+    #[inline(never)]
+    pub fn turn(&mut self, warp: &mut Warp, path: &Path, excerpt: Excerpt) {
+        let (frame, warps) = (&mut warp.frames[path.frame], &mut self.transcript.warps);
+        let start = self.starts[place(&self.program.functions, frame.function)];
+        let turn = Turn {
+            program: &self.program,
+            frame,
+            head: path.at,
+            warp: warp.index.0,
+            lanes: path.lanes,
+            event: warps[warp.index.0].events.len() as u32,
+        };
+        let this = self.loops[start as usize + path.at]
+            .get_or_insert_with(|| Box::new(Loop::new(warps.len())));
+        let leap = this.turn(turn, excerpt.loop_work / warps.len() as u64);
+        warps[warp.index.0].leaps.extend(leap);
+        self.has_turned = true;
     }
 
     pub fn finish(self) -> Transcript {
