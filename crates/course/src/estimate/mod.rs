@@ -101,6 +101,7 @@ impl Estimator {
                 parameters: task.parameters,
                 purpose: Purpose::Estimate,
                 screen: None,
+                interrupt: Default::default(),
             };
             let run = Run::start_on(Device::sampled(sampler), setup)?;
             Ok(match case.attempt(&run, &self.inputs) {

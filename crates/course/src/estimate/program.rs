@@ -33,7 +33,7 @@ pub(super) fn estimate(
     let caps = recipe
         .confinement
         .get_or_insert_with(Confinement::caps_only);
-    caps.memory_mib = caps.memory_mib.max(4 * (MOST_GIB as u64) << 10);
+    caps.memory_mib = caps.memory_mib.max(4 * 1024 * MOST_GIB as u64);
     let Ok(program) = Program::build(&recipe, &Properties::simulator(), folder.path())? else {
         return Ok(Err("it does not compile".to_owned()));
     };
