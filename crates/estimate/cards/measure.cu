@@ -233,6 +233,7 @@ int main()
     const unsigned mask = cached / 4 - 1;
     const double atomic = each(scatter<ADD>, mask, 1, 64);
     printf("per_ns = { loads = %.3g, stores = %.3g, ", 1 / each(scatter<LOAD>, mask, 1, 64), 1 / each(scatter<STORE>, mask, 1, 64));
+    printf("misses = %.3g, ", 1 / each(scatter<LOAD>, BYTES / 4 - 1, 1, 64) * (1 - l2_mib * 1048576 / BYTES));
     printf("atomics = %.3g, repeats = %.3g, ", 1 / atomic, 7 / (8 * each(scatter<ADD>, mask, 8, 64) - atomic));
     printf("hot_line = %.3g, ", 1 / each(scatter<ADD>, 0, 1, 4));
     printf("blocks = %.3g }\n", 1e6 / time_of([] { nothing<<<1000000, 32>>>(); }));

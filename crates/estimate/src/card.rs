@@ -83,6 +83,8 @@ pub(crate) struct Rates {
     /// Requests to the L2 cache, each for a part of one line.
     pub loads: f64,
     pub stores: f64,
+    /// Scattered loads that go on to memory.
+    pub misses: f64,
     /// Sectors that atomics update.
     pub atomics: f64,
     /// Further turns of a request, for lanes that have the same address.

@@ -25,6 +25,8 @@ pub struct Misses {
     pub of_fetched: f64,
     /// As a share of all that the L2 cache is asked for.
     pub of_asked: f64,
+    /// Whether blocks fetch its bursts one by one, and not as parts of whole lines that others use.
+    pub is_scattered: bool,
 }
 
 /// The misses of each flow, where `wave` blocks of so many `threads` run at once.
@@ -72,6 +74,7 @@ pub fn misses(
         let misses = Misses {
             of_fetched: moved / all.fetched.max(1.0),
             of_asked: moved / all.asked,
+            is_scattered: moved > OVERLAP * once,
         };
         (flow, misses)
     });

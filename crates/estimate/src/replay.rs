@@ -245,7 +245,8 @@ impl<'a> Replay<'a> {
             false => (per_ns.stores, PORT / 2.0),
         };
         self.charge(place, Unit::Port, lines.max(bytes / port));
-        if self.code.steps[place].deed == Deed::Atomic {
+        let is_atomic = self.code.steps[place].deed == Deed::Atomic;
+        if is_atomic {
             let time = sectors / per_ns.atomics + f64::from(cost.repeats) / per_ns.repeats;
             self.charge(place, Unit::Atomics, ghz * time);
         } else {
@@ -260,8 +261,15 @@ impl<'a> Replay<'a> {
             .get(&flow_of(touch))
             .copied()
             .unwrap_or_default();
-        let moved = BURST * f64::from(cost.bursts) * misses.of_fetched;
-        self.charge(place, Unit::Memory, ghz * moved / gb_per_s.memory);
+        let bursts = f64::from(cost.bursts);
+        let mut time = BURST * bursts / gb_per_s.memory;
+        if misses.is_scattered {
+            time = time.max(bursts.min(lines) / per_ns.misses);
+        }
+        // Memory must be read before it is written, to add to it or to change a part of a burst.
+        let is_partial = misses.is_scattered && !touch.is_read && bytes < BURST * bursts;
+        let trips = if is_atomic || is_partial { 2.0 } else { 1.0 };
+        self.charge(place, Unit::Memory, ghz * trips * time * misses.of_fetched);
         // The slowest of its lines decides.
         let chance = 1.0 - (1.0 - misses.of_asked.min(1.0)).powi(cost.lines.max(1).into());
         cycles.l2 + chance * (cycles.memory - cycles.l2) + passes
