@@ -184,6 +184,9 @@ int main()
     CHECK(cudaMalloc(&b, BYTES));
     CHECK(cudaMallocHost(&pinned, BYTES));
     CHECK(cudaMallocManaged(&managed, BYTES));
+    cudaStream_t stream, other;
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaStreamCreate(&other));
     std::vector<unsigned> pageable(BYTES / 4);
     std::generate(pageable.begin(), pageable.end(), std::minstd_rand(1));
     CHECK(cudaMemcpy(a, pageable.data(), BYTES, cudaMemcpyDefault));
@@ -223,7 +226,11 @@ int main()
     const auto copy_from = [&](unsigned* from) { copy<<<BYTES / 16 / BLOCK, BLOCK>>>((uint4*)from, (uint4*)b); };
     printf("gb_per_s = { memory = %.0f, ", 2 * BYTES / time_of([&] { copy_from(a); }));
     printf("l2 = %.0f, ", threads * ROUNDS * 16 / time_of([&] { read_rows<<<blocks, BLOCK>>>((uint4*)a, cached / 16 - 1, b); }));
-    printf("pinned = %.3g, pageable = %.3g, ", round_trip(pinned), round_trip(pageable.data()));
+    printf("pinned = %.3g, both_ways = %.3g, ", round_trip(pinned), BYTES / time_of([&] {
+        CHECK(cudaMemcpyAsync(b, pinned, BYTES / 2, cudaMemcpyDefault, stream));
+        CHECK(cudaMemcpyAsync(pinned + BYTES / 8, a, BYTES / 2, cudaMemcpyDefault, other));
+    }, 1));
+    printf("pageable = %.3g, ", round_trip(pageable.data()));
     const double fault = BYTES / time_of([&] { copy_from(managed); }, on_host);
     printf("prefetch = %.3g, fault = %.3g }\n", card.concurrentManagedAccess ? 2 * BYTES / time_of(prefetch, on_host) : fault, fault);
 
@@ -248,10 +255,8 @@ int main()
     printf("block = %.0f, ", ghz * time_of([&] { nothing<<<1000 * count, BLOCK, most>>>(); }) / 1000);
     printf("line = %.2g }\n", ghz * time_of([&] { look_up<<<blocks, BLOCK>>>(a, b); }) * count / threads / ROUNDS);
 
-    cudaStream_t stream;
     cudaGraph_t graph;
     cudaGraphExec_t ready;
-    CHECK(cudaStreamCreate(&stream));
     CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     for (int node = 0; node < 100; node++) nothing<<<1, 32, 0, stream>>>();
     CHECK(cudaStreamEndCapture(stream, &graph));

@@ -71,6 +71,8 @@ pub(crate) struct Bandwidths {
     pub memory: f64,
     pub l2: f64,
     pub pinned: f64,
+    /// Pinned copies in both directions at once, together.
+    pub both_ways: f64,
     pub pageable: f64,
     pub prefetch: f64,
     pub fault: f64,

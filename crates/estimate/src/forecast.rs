@@ -57,6 +57,8 @@ pub struct Forecast {
 struct Tally {
     ends: Vec<f64>,
     engines: [f64; 3],
+    /// The least time of the pinned copies, since the two directions hold each other up.
+    bus: f64,
     limits: BTreeMap<Limit, f64>,
     /// Each kernel, with the time of its longest launch.
     kernels: Vec<(KernelEstimate, f64)>,
@@ -166,6 +168,9 @@ impl Forecast {
                     // The host copies these through a buffer of its own, one at a time.
                     _ => (Engine::Upload, rates.pageable),
                 };
+                if matches!(route, Route::Upload | Route::Download) {
+                    self.tally.bus += moving(bytes, rates.both_ways);
+                }
                 (engine, Limit::Copies, moving(bytes, rate))
             }
         };
@@ -185,7 +190,7 @@ impl Forecast {
 
 impl Tally {
     fn end(&self) -> f64 {
-        self.engines.into_iter().fold(0.0, f64::max)
+        self.engines.into_iter().fold(self.bus, f64::max)
     }
 
     fn add_kernel(&mut self, launched: &Launched, fixed: f64) {
