@@ -141,11 +141,12 @@ fn long_loops_count_in_a_row_and_within_one_another() {
     let one = "for (int j = 0; j < n; j++) STEP";
     let ratios = [
         format!("{one} x += b[i]; {one}"),
+        "for (int j = 0, k = i; j < n; j++) { x += b[k]; if (++k == n) k = 0; }".to_owned(),
         format!("for (int k = 0; k < n / 64; k++) {{ {one} __syncthreads(); }}"),
     ]
     .map(|loops| time(&loops) / time(one));
     assert!(
-        (1.9..2.1).contains(&ratios[0]) && (950.0..1100.0).contains(&ratios[1]),
+        (1.9..2.1).contains(&ratios[0]) && (950.0..1100.0).contains(&ratios[2]) && ratios[1] > 1.0,
         "{ratios:?}"
     );
 }

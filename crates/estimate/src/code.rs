@@ -107,7 +107,10 @@ impl Code {
     }
 
     fn is_straight(&self, places: Range<usize>) -> bool {
-        let turns = |it: &Step| matches!(it.deed, Deed::Branch(_) | Deed::Jump | Deed::Barrier);
+        // A branch with no opcode is only the simulator's own way into a label.
+        let turns = |it: &Step| {
+            matches!(it.deed, Deed::Branch(_) | Deed::Jump | Deed::Barrier) && !it.opcode.is_empty()
+        };
         !self.steps[places].iter().any(turns)
     }
 

@@ -15,6 +15,11 @@ const FEWEST_WATCHED: u32 = 4;
 /// The turns that are left to run, since a counter may have changed after its test.
 const MARGIN: i64 = 2;
 
+/// The instructions by which the compiler works out counters and pointers.
+const LINEAR: [&str; 10] = [
+    "mov", "add", "sub", "neg", "mul", "mad", "shl", "or", "cvt", "cvta",
+];
+
 /// Turns of a loop that were left out.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -182,9 +187,25 @@ impl<'a> Turn<'_, 'a> {
         tests
     }
 
+    /// Whether an integer that has moved steadily may stop doing so, as an index that starts again
+    /// from 0 does. A true counter is worked out only by sums and products of the others in `steps`.
+    fn may_wrap(&self, integer: Integer, steps: &Readings) -> bool {
+        let moves = |step: &[i64; 32]| self.lanes.into_iter().any(|lane| step[lane] != 0);
+        let is_counter =
+            |row: &Register| steps.iter().any(|(it, step)| it.0 == *row && moves(step));
+        let is_linear = |it: &Instruction| {
+            let name = self.opcode(it).split('.').next().unwrap_or_default();
+            LINEAR.contains(&name) && it.inputs.iter().any(is_counter)
+        };
+        let mut writers = self
+            .body()
+            .filter(|(_, it)| it.outputs.contains(&integer.0));
+        moves(&steps[&integer]) && !writers.all(|(_, it)| is_linear(it))
+    }
+
     fn leap(self, watch: &Watch, watched: i64) -> Option<Leap> {
         // What each counter gains at a turn.
-        let steps = Readings::from_iter(watch.first.iter().filter_map(|(&integer, first)| {
+        let mut steps = Readings::from_iter(watch.first.iter().filter_map(|(&integer, first)| {
             let (now, before) = (self.read(integer), watch.last_but_one.get(&integer)?);
             let step: [i64; 32] = std::array::from_fn(|lane| now[lane].wrapping_sub(before[lane]));
             let is_steady = |lane: usize| {
@@ -195,6 +216,9 @@ impl<'a> Turn<'_, 'a> {
                 .all(is_steady)
                 .then_some((integer, step))
         }));
+        while let Some(impostor) = steps.keys().copied().find(|&it| self.may_wrap(it, &steps)) {
+            steps.remove(&impostor);
+        }
         let step_of =
             |integer: Integer| match self.body().any(|(_, it)| it.outputs.contains(&integer.0)) {
                 true => steps.get(&integer).copied(),
