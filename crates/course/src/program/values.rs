@@ -11,8 +11,7 @@ use crate::suggest;
 /// The names that no dimension can have: each becomes an option, and a key of a case.
 pub(crate) const TAKEN: [&str; 19] = [
     "stage", "exercise", "solution", "kernel", "device", "size", "threads", "unroll", "seed",
-    "explain", "once", "json", "csv", "hidden", "help", "version", "from", "picture",
-    "estimate",
+    "explain", "once", "json", "csv", "hidden", "help", "version", "from", "picture", "estimate",
 ];
 
 /// No card holds an array of more elements.
