@@ -34,11 +34,11 @@ pub struct Arguments {
     /// Also compare the kernel files in this folder, each as CHAPTER/STAGE/NAME.cu
     #[arg(long, value_name = "DIR")]
     kernels: Option<PathBuf>,
-    /// The GPU to measure
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    device: u32,
-    /// Measure nothing: take the times from this earlier result
-    #[arg(long, value_name = "FILE", conflicts_with = "device")]
+    /// The GPU to measure [default: 0, but none with --times]
+    #[arg(long, value_name = "N")]
+    device: Option<u32>,
+    /// Take the times from this earlier result; with --device, measure only what it lacks
+    #[arg(long, value_name = "FILE")]
     times: Option<PathBuf>,
     /// The JSON file to write. The same in Markdown goes beside it
     #[arg(long, value_name = "FILE", default_value = "accuracy.json")]
@@ -77,7 +77,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         chapters.extend(catalogue().iter().copied());
     }
     let earlier = arguments.times.as_deref().map(Record::read).transpose()?;
-    let gpu = DeviceId::Gpu(arguments.device);
+    let gpu = DeviceId::Gpu(arguments.device.unwrap_or(0));
+    let measures = earlier.is_none() || arguments.device.is_some();
     let device = match &earlier {
         Some(record) => record.device.clone(),
         None => {
@@ -96,16 +97,19 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     for (chapter, mut subjects) in chapters.into_iter().zip(subjects) {
         let name = |(task, _): &Subject| format!("{}/{}", chapter.name, task.stage.name);
         let known = |it: &Subject| earlier.as_ref()?.time_of(&name(it), it.1.as_deref());
-        subjects.retain(|it| earlier.is_none() || known(it).is_some());
+        subjects.retain(|it| measures || known(it).is_some());
         let estimator = Estimator::new(&card, &compiler, &Settings::default());
         let estimate = || Vec::from_iter(subjects.iter().map(|(task, _)| estimator.estimate(task)));
         progress.set_message(format!("estimating {}", chapter.name));
         let (times, estimates) = thread::scope(|scope| -> Result<_> {
             let estimates = thread::Builder::new().spawn_scoped(scope, estimate)?;
-            let times = match earlier {
-                Some(_) => subjects.iter().map(known).collect(),
-                None => measure(chapter, &subjects, &compiler, gpu, &progress)?,
-            };
+            let lacking = Vec::from_iter(subjects.iter().filter(|it| known(it).is_none()));
+            let mut fresh = measure(chapter, &lacking, &compiler, gpu, &progress)?.into_iter();
+            let times = Vec::from_iter(
+                subjects
+                    .iter()
+                    .map(|it| known(it).or_else(|| fresh.next()?)),
+            );
             Ok((
                 times,
                 estimates
@@ -163,11 +167,14 @@ fn subjects(chapter: &Chapter, folder: Option<&Path>) -> Result<Vec<Subject>> {
 /// Each subject's time on the GPU, if it is right and its stage is timed.
 fn measure(
     chapter: &Chapter,
-    subjects: &[Subject],
+    subjects: &[&Subject],
     compiler: &Compiler,
     gpu: DeviceId,
     progress: &ProgressBar,
 ) -> Result<Vec<Option<f64>>> {
+    if subjects.is_empty() {
+        return Ok(Vec::new());
+    }
     let settings = Settings {
         devices: vec![gpu],
         ..Settings::default()
