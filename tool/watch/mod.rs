@@ -2,8 +2,8 @@
 
 mod checker;
 mod comparison;
-mod picture;
 mod estimates;
+mod picture;
 mod saves;
 mod terminal;
 mod view;
