@@ -17,7 +17,7 @@ const BUILT_IN: [(&str, &str); 3] = [
 /// No number in a card's file is outside this.
 const PLAUSIBLE: std::ops::RangeInclusive<f64> = 0.001..=100_000.0;
 
-/// A card's published or micro-benchmarked properties.
+/// A card's properties. `cards/measure.cu` shows what each number means, by measuring it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Card {
