@@ -1,8 +1,8 @@
 //! The `warpbook` command: the student's loop and the instructor's kit.
 
+mod accuracy;
 mod archive;
 mod autograder;
-mod accuracy;
 mod bench;
 mod building;
 mod chapter;
