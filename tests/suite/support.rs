@@ -11,7 +11,8 @@ use warpbook_device::Compiler;
 /// The stage named `chapter/stage`.
 pub fn stage(path: &str) -> Stage {
     let (chapter, stage) = path.split_once('/').unwrap();
-    let chapter = CHAPTERS.iter().find(|it| it.name == chapter).unwrap();
+    let mut chapters = warpbook::catalogue().iter();
+    let chapter = chapters.find(|it| it.name == chapter).unwrap();
     chapter.stage(stage).unwrap()
 }
 
