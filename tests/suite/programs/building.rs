@@ -101,6 +101,15 @@ fn a_program_that_does_not_build_gets_its_line() {
 }
 
 #[test]
+fn a_beginners_compile_error_gets_a_line_of_help() {
+    let folder = folder_with(&[("a.cu", b"int main() { cudaDeviceSynchronise(); }\n")]);
+    assert_eq!(
+        json_of(&run(folder.path(), "--json a.cu"))["findings"][0]["cure"],
+        "Did you mean `cudaDeviceSynchronize`? Capitals and underscores count."
+    );
+}
+
+#[test]
 fn a_wrong_call_or_set_up_is_named_and_is_no_verdict() {
     let folder = folder_with(&[
         ("a.cpp", b"int main() {}\n"),

@@ -3,7 +3,8 @@
 //! An entry is `kernel.cu(12): error: what`, then the source line and a caret, both indented by
 //! two, then a blank line.
 
-use super::advice;
+use warpbook_device::compiler::advice;
+
 use crate::{Finding, Kind, Source};
 
 /// Later errors are mostly echoes of the first.

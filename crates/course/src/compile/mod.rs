@@ -1,6 +1,5 @@
 //! A kernel file on its way to a device, with the compiler's complaints turned into findings.
 
-mod advice;
 mod assembly;
 mod log;
 mod signature;

@@ -1,5 +1,6 @@
 //! CUDA C++ to PTX or to a cubin, with NVIDIA's run-time compiler NVRTC.
 
+pub mod advice;
 mod download;
 mod headers;
 mod locate;

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use warpbook_device::{Site, sim};
+use warpbook_device::{Site, compiler::advice, sim};
 
 use crate::{Finding, files::Files};
 
@@ -122,7 +122,7 @@ pub(super) fn errors(log: &str, files: &Files) -> Result<Vec<Finding>> {
 }
 
 fn error(lines: &[&str], files: &Files) -> Option<Finding> {
-    let compile = |site, message: &str, cure| {
+    let compile = |site, message: &str, cure: &str| {
         Finding::new(
             sim::Kind::Compile,
             site,
@@ -172,6 +172,7 @@ fn error(lines: &[&str], files: &Files) -> Option<Finding> {
     let column = entry.column.or(caret).filter(|_| own.is_some());
     let site = own.or_else(led_from).unwrap_or_else(|| files.nowhere());
 
+    let help = advice::for_error(entry.message, &Vec::from_iter(notes().copied()).join("\n"));
     let finding = match missing_header(entry.message) {
         Some(header) if LIBRARIES.iter().any(|it| header.starts_with(it)) => Finding::new(
             sim::Kind::Unsupported,
@@ -189,7 +190,7 @@ fn error(lines: &[&str], files: &Files) -> Option<Finding> {
             entry.message,
             "When work is graded, only CUDA's and the system's headers can be included.",
         ),
-        None => compile(site, entry.message, ""),
+        None => compile(site, entry.message, &help),
     };
     Some(Finding { column, ..finding })
 }
