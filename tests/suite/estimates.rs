@@ -73,6 +73,15 @@ fn a_wrong_kernel_gets_none_and_a_stage_that_cannot_have_one_says_why() {
 }
 
 #[test]
+fn an_instruction_that_the_card_lacks_is_named() {
+    let text = "extern \"C\" __global__ void add(const float*, const float*, float*, int) {
+        asm volatile(\"cp.async.wait_all;\");
+    }";
+    let reason = estimate_on("t4", "basics/guard", text, 1024).unwrap_err();
+    assert!(reason.contains("cp.async"), "{reason}");
+}
+
+#[test]
 fn a_card_is_a_file_and_a_wrong_one_is_refused() {
     let card = include_str!("../../crates/estimate/cards/t4.toml");
     let short = card.replace("ghz", "# ghz");

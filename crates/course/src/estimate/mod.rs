@@ -76,7 +76,7 @@ impl Estimator {
     fn estimate_kernels(&self, task: &Task, case: &dyn Case) -> Result<Estimated> {
         let kernels = Kernels::of(
             &task.stage,
-            &self.compiler,
+            &self.compiler.verbose(),
             task.source.clone(),
             task.parameters,
         );

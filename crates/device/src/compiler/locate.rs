@@ -28,6 +28,7 @@ fn inspect(library: &Path) -> Result<Compiler> {
         library: library.to_owned(),
         version: nvrtc.version()?,
         architectures: nvrtc.architectures()?,
+        is_verbose: false,
     })
 }
 

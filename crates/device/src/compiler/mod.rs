@@ -80,6 +80,8 @@ pub struct Compiler {
     library: PathBuf,
     version: (u32, u32),
     architectures: Vec<u32>,
+    #[serde(default)]
+    is_verbose: bool,
 }
 
 impl Compiler {
@@ -114,6 +116,14 @@ impl Compiler {
         }
     }
 
+    /// The same compiler, whose log of a cubin tells each kernel's registers and spills.
+    pub fn verbose(&self) -> Self {
+        Self {
+            is_verbose: true,
+            ..self.clone()
+        }
+    }
+
     /// The release, such as `12.9`.
     pub fn version(&self) -> String {
         format!("{}.{}", self.version.0, self.version.1)
@@ -126,7 +136,15 @@ impl Compiler {
 
     /// Compiles one file. The outer error is the machine's fault, and the inner one the file's.
     pub fn compile(&self, request: &Request) -> Result<Result<Compiled, Rejection>> {
-        sandbox::compile(self, request)
+        match sandbox::compile(self, request)? {
+            // In NVRTC's log, the assembler's remarks take the place of its errors.
+            Err(Rejection::Errors(_)) if self.is_verbose => {
+                let mut quiet = self.clone();
+                quiet.is_verbose = false;
+                quiet.compile(request)
+            }
+            verdict => Ok(verdict),
+        }
     }
 
     fn options(&self, request: &Request) -> Vec<String> {
@@ -146,8 +164,7 @@ impl Compiler {
             "--diag-warn=175".to_owned(),
             format!("--pre-include={}", headers::PRELUDE),
         ];
-        if let Target::Gpu(_) = request.target {
-            // The log then tells each kernel's registers and spills.
+        if self.is_verbose && matches!(request.target, Target::Gpu(_)) {
             options.push("--ptxas-options=-v".to_owned());
         }
         if self.version >= (12, 9) {
