@@ -28,6 +28,7 @@ const LAZY: &[Lazy] = &[
               sums[r] += weights[y * side + x] * tile[first + r + y][threadIdx.x + x]; //"),
         ("y < ROWS + side - 1", "false"),
     ]),
+    ("registers", "instructions per pixel", &[("#pragma unroll", "")]),
     ("tuned", "reads of shared memory per pixel", &[("pixels[4 + c - SIDE / 2 + x]", "((const float*)quads)[4 + c - SIDE / 2 + x]")]),
     ("heat", "loads per quad", &[("#pragma unroll 4", ""), ("finish(z, below, here, above);", "finish(z, quad_in(z - 1), quad_in(z), above);")]),
     ("life", "loads from global memory per cell", &[("HEIGHT = 16", "HEIGHT = 1")]),
