@@ -8,7 +8,7 @@ use crate::memory::address::{self, Area};
 use crate::program::{self, Placement, RESERVED_SHARED};
 use crate::ptx::Space;
 use crate::unset::OriginId;
-use crate::{Finding, Footprint, Machine, MemoryError, Module, Outcome, Shape, Site};
+use crate::{Architecture, Finding, Footprint, Machine, MemoryError, Module, Outcome, Shape, Site};
 use std::ops::Range;
 
 /// The program that launches kernels.
@@ -57,6 +57,8 @@ pub struct Call<'a> {
     pub kernel: &'a str,
     /// Its grid, block and dynamic shared memory.
     pub shape: Shape,
+    /// The blocks of a cluster along x, y and z, if the launch gives them.
+    pub cluster: Option<[u32; 3]>,
     /// The bytes of each argument.
     pub arguments: &'a [Vec<u8>],
     /// How many instructions of a warp may pass with no block ending.
@@ -79,6 +81,7 @@ impl<'a> Call<'a> {
             module,
             kernel,
             shape,
+            cluster: None,
             arguments,
             patience: 1 << 28,
             workspace: 0,
@@ -118,6 +121,10 @@ pub struct KernelFacts {
     pub shared_bytes: u32,
     /// The most threads that a block may have.
     pub most_threads: u32,
+    /// The sides of its clusters, if `__cluster_dims__` gives them.
+    pub cluster: Option<[u32; 3]>,
+    /// Whether it runs only in clusters. If it gives no sides, its launch must.
+    pub needs_cluster: bool,
     /// Where it begins.
     pub site: Option<Site>,
 }
@@ -147,6 +154,8 @@ impl Module {
             parameter_bytes: kernel.parameter_bytes.clone(),
             shared_bytes: sizes.fold(0, u32::saturating_add),
             most_threads: kernel.max_threads.unwrap_or(1024).min(1024) as u32,
+            cluster: kernel.cluster,
+            needs_cluster: kernel.needs_cluster,
             site: program.site(kernel.line),
         })
     }
@@ -271,6 +280,7 @@ impl Machine {
             program: &call.module.0,
             kernel: call.kernel,
             shape: call.shape,
+            cluster: call.cluster,
             arguments: call.arguments,
             workspace: call.workspace,
             terms: Terms {
@@ -304,7 +314,5 @@ pub fn buffer_of(address: u64) -> Option<(u64, i64)> {
 
 /// How many blocks one multiprocessor holds at a time.
 pub fn resident_blocks(threads: u32, shared_bytes: u32) -> u32 {
-    let by_threads = 64 / threads.div_ceil(32).max(1);
-    let by_memory = crate::SHARED_LIMIT / shared_bytes.max(1);
-    by_threads.min(by_memory).min(32)
+    Architecture::default().resident_blocks(threads, shared_bytes)
 }

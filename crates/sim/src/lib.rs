@@ -9,6 +9,7 @@
 //! In place of all checks, an [`excerpt`] writes down what one block does, for an estimate.
 
 mod alu;
+mod architecture;
 mod budget;
 mod counts;
 pub mod excerpt;
@@ -30,11 +31,13 @@ mod race;
 mod schedule;
 mod sites;
 mod survey;
+mod tensor_map;
 mod thread;
 mod trace;
 mod unset;
 mod warp;
 
+pub use architecture::Architecture;
 pub use budget::Interrupt;
 pub use finding::{Finding, Kind, Site};
 pub use footprint::{Footprint, Usage};
@@ -42,6 +45,7 @@ pub use hosted::{ByteState, Call, Effects, Host, KernelFacts, Mirror, buffer_of,
 pub use machine::{Machine, Module};
 pub use profile::{Counters, Profile};
 pub use survey::{Dissent, Effort, Survey, Surveyed};
+pub use tensor_map::{TensorMap, Tiling, TilingError};
 pub use trace::{Recording, Trace};
 
 use serde::{Deserialize, Serialize};

@@ -9,7 +9,8 @@ use crate::program::{self, Placement, Program};
 use crate::sites::{SiteId, Sites};
 use crate::unset::Origins;
 use crate::{
-    Effects, Finding, Host, MEMORY_LIMIT, MemoryError, Outcome, Shape, Site, Survey, Surveyed, ptx,
+    Architecture, Effects, Finding, Host, MEMORY_LIMIT, MemoryError, Outcome, Shape, Site, Survey,
+    Surveyed, ptx,
 };
 use std::collections::VecDeque;
 use std::fmt;
@@ -105,6 +106,7 @@ pub struct Machine {
     sites: Sites,
     origins: Origins,
     threads: usize,
+    architecture: Architecture,
     interrupt: Interrupt,
     new_buffer: fn(Arc<Array>) -> Store,
 }
@@ -129,6 +131,7 @@ impl Machine {
             sites: Sites::default(),
             origins: Origins::default(),
             threads: *PROCESSORS,
+            architecture: Architecture::default(),
             interrupt: Interrupt::default(),
             new_buffer: Store::new,
         }
@@ -147,6 +150,16 @@ impl Machine {
     /// findings and counts are the same for any number.
     pub fn use_threads(&mut self, threads: usize) {
         self.threads = threads;
+    }
+
+    /// From now on, launches have the limits of this generation of cards.
+    pub fn pose_as(&mut self, architecture: Architecture) {
+        self.architecture = architecture;
+    }
+
+    /// The generation of cards that it poses as.
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
     }
 
     /// Lets `interrupt` end this machine's launches.
@@ -266,6 +279,7 @@ impl Machine {
             program: &module.0,
             kernel,
             shape,
+            cluster: None,
             arguments,
             workspace: 0,
             terms: Terms {
@@ -308,6 +322,7 @@ impl Machine {
     pub(crate) fn terms(&self, budget: Budget) -> Terms {
         Terms {
             budget,
+            architecture: self.architecture,
             interrupt: self.interrupt.clone(),
             block_turn: Survey::default().block_turn,
             output: 64 << 10,

@@ -7,6 +7,10 @@ use crate::program::Location;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct BlockIndex(pub u64);
 
+/// A cluster's number in its grid, counted in the same way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClusterIndex(pub u64);
+
 /// A warp's number in its block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct WarpIndex(pub usize);

@@ -209,6 +209,22 @@ pub enum Refusal {
     },
     Shared {
         bytes: u64,
+        limit: u32,
+    },
+    /// The kernel declares clusters of other sides than the launch asks for.
+    OtherCluster {
+        declared: [u32; 3],
+        asked: [u32; 3],
+    },
+    /// It needs clusters, and nobody gives their sides.
+    NoCluster,
+    ClusterSize {
+        sides: [u32; 3],
+        most: u32,
+    },
+    UnevenClusters {
+        grid: [u32; 3],
+        sides: [u32; 3],
     },
 }
 

@@ -8,7 +8,7 @@ use crate::program::Location;
 use crate::race::Mode;
 use crate::thread::{Party, Thread, coordinates};
 use crate::unset::{Cause, Origin};
-use crate::{Finding, Kind, SHARED_LIMIT, Shape, Site};
+use crate::{Finding, Kind, Shape, Site};
 use std::fmt;
 
 /// A finding's kind, what happened, and the usual cure.
@@ -66,12 +66,36 @@ pub fn refusal(refusal: Refusal, name: &str, site: Option<Site>) -> Finding {
             format!("`{name}` declares {bytes} bytes of shared arrays, and the limit is {limit}"),
             "Make the arrays smaller; only dynamic shared memory can go beyond.",
         ),
-        Refusal::Shared { bytes } => (
+        Refusal::Shared { bytes, limit } => (
             Kind::Signature,
             format!(
-                "a block of `{name}` needs {bytes} bytes of shared memory, and the limit is {SHARED_LIMIT}"
+                "a block of `{name}` needs {bytes} bytes of shared memory, and the limit is {limit}"
             ),
             "Use less shared memory in a block.",
+        ),
+        Refusal::OtherCluster { declared, asked } => (
+            Kind::Signature,
+            format!(
+                "`{name}` declares clusters of {declared:?} blocks, and is launched with {asked:?}"
+            ),
+            "Give the sides of a cluster in `__cluster_dims__` or in the launch, not in both.",
+        ),
+        Refusal::NoCluster => (
+            Kind::Signature,
+            format!("`{name}` runs only in clusters, and its launch asks for none"),
+            "Give the sides of a cluster in `__cluster_dims__`, or in an attribute of the launch.",
+        ),
+        Refusal::ClusterSize { sides, most } => (
+            Kind::Signature,
+            format!(
+                "`{name}` asks for clusters of {sides:?} blocks, and this card allows {most} in one"
+            ),
+            "Keep each side at least 1, and a cluster to 8 blocks. Only cards from Hopper on have clusters.",
+        ),
+        Refusal::UnevenClusters { grid, sides } => (
+            Kind::Signature,
+            format!("a grid of {grid:?} blocks cannot be cut into clusters of {sides:?}"),
+            "Round each side of the grid up to a multiple of the cluster's.",
         ),
     };
     finding(words).at(site)

@@ -1,9 +1,11 @@
 //! One launch of a kernel, from the host's call to what it is told of the outcome.
 
+mod clusters;
 mod journal;
 mod parallel;
 mod plan;
 
+pub use clusters::Clusters;
 pub use journal::Journal;
 pub use parallel::Experience;
 pub use plan::{Plan, Terms};
@@ -32,6 +34,8 @@ pub struct Launch<'o> {
     /// The kernel's mangled name.
     pub kernel: &'o str,
     pub shape: Shape,
+    /// The sides of a cluster, if the launch gives them.
+    pub cluster: Option<[u32; 3]>,
     pub arguments: &'o [Vec<u8>],
     /// The buffer in which `grid.sync()` counts blocks, or 0.
     pub workspace: u64,

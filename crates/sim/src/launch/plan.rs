@@ -1,13 +1,13 @@
 //! All that is settled before a launch begins. What a GPU's driver would refuse is refused here.
 
-use super::Launch;
+use super::{Clusters, Launch};
 use crate::budget::{Budget, Interrupt};
 use crate::fault::{Refusal, Scene};
 use crate::lanes::Row;
 use crate::memory::Array;
 use crate::program::RESERVED_SHARED;
 use crate::sites::SiteId;
-use crate::{SHARED_LIMIT, Shape, Survey, resident_blocks};
+use crate::{Architecture, Shape, Survey};
 use std::sync::Arc;
 
 const STATIC_SHARED_LIMIT: u64 = 48 << 10;
@@ -18,6 +18,7 @@ const BLOCK_LIMIT: [u32; 3] = [1024, 1024, 64];
 #[derive(Clone)]
 pub struct Terms {
     pub budget: Budget,
+    pub architecture: Architecture,
     pub interrupt: Interrupt,
     /// The instructions after which a block lets others have a turn.
     pub block_turn: u64,
@@ -31,6 +32,7 @@ pub struct Terms {
 pub struct Plan {
     pub scene: Scene,
     pub terms: Terms,
+    pub clusters: Clusters,
     /// The words of all arguments.
     pub arguments: Vec<u32>,
     /// The buffer in which `grid.sync()` counts blocks, or 0.
@@ -54,11 +56,15 @@ impl Plan {
             shape: launch.shape,
         };
         check_call(&scene, launch.arguments)?;
-        let shared = shared_arrays(&scene)?;
+        let architecture = launch.terms.architecture;
+        let clusters = Clusters::new(scene.kernel(), launch.shape, launch.cluster, architecture)?;
+        let shared = shared_arrays(&scene, architecture.shared_limit())?;
         // Cooperative groups' scratch space comes on top of what a block asks for.
         let shared_bytes =
             shared.iter().map(|array| array.bytes).sum::<u32>() - shared[RESERVED_SHARED].bytes;
-        let resident = resident_blocks(launch.shape.block.iter().product(), shared_bytes).max(1);
+        let resident = architecture
+            .resident_blocks(launch.shape.block.iter().product(), shared_bytes)
+            .max(1);
         let word = |bytes: &[u8]| {
             bytes
                 .iter()
@@ -72,6 +78,7 @@ impl Plan {
         Ok(Plan {
             scene,
             terms: launch.terms.clone(),
+            clusters,
             arguments: arguments.collect(),
             workspace: launch.workspace,
             shared,
@@ -124,7 +131,7 @@ fn check_call(scene: &Scene, arguments: &[Vec<u8>]) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn shared_arrays(scene: &Scene) -> Result<Vec<Arc<Array>>, Refusal> {
+fn shared_arrays(scene: &Scene, limit: u32) -> Result<Vec<Arc<Array>>, Refusal> {
     let (program, dynamic) = (&scene.program, scene.shape.shared_bytes);
     let mut shared = vec![Arc::<Array>::default(); program.shared.len()];
     for used in program.shared_arrays(scene.kernel) {
@@ -141,8 +148,8 @@ fn shared_arrays(scene: &Scene) -> Result<Vec<Arc<Array>>, Refusal> {
         });
     }
     let bytes = fixed + u64::from(dynamic);
-    if bytes > SHARED_LIMIT.into() {
-        return Err(Refusal::Shared { bytes });
+    if bytes > limit.into() {
+        return Err(Refusal::Shared { bytes, limit });
     }
     shared[0] = Arc::new(Array::flat(&shared[0].name, shared[0].element, dynamic));
     Ok(shared)

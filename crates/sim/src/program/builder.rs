@@ -72,6 +72,8 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
             name,
             is_kernel,
             max_threads,
+            cluster,
+            needs_cluster,
             ..
         } = source;
         linker.shared_end = 0;
@@ -81,6 +83,8 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
                 name: name.to_owned(),
                 is_kernel,
                 max_threads,
+                cluster,
+                needs_cluster,
                 ..Function::default()
             },
             guard: None,

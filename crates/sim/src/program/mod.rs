@@ -179,6 +179,9 @@ pub struct Function {
     pub is_kernel: bool,
     pub line: Line,
     pub max_threads: Option<u64>,
+    /// The sides that its clusters must have, and whether it must have any.
+    pub cluster: Option<[u32; 3]>,
+    pub needs_cluster: bool,
     pub code: Vec<Instruction>,
     /// The height of its frame.
     pub rows: usize,

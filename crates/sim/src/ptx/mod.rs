@@ -16,6 +16,8 @@ use std::collections::BTreeMap;
 /// A module.
 #[derive(Debug, Default)]
 pub struct Source<'a> {
+    /// The number of its `.target`, as in 90 for `sm_90a`.
+    pub target: u32,
     /// The names given by `.file`.
     pub files: BTreeMap<u32, String>,
     pub variables: Vec<Variable<'a>>,
@@ -67,6 +69,9 @@ pub struct Function<'a> {
     pub parameters: Vec<Variable<'a>>,
     /// The most threads of a block, from `__launch_bounds__`.
     pub max_threads: Option<u64>,
+    /// The sides of a cluster, from `__cluster_dims__`, and whether it has that attribute at all.
+    pub cluster: Option<[u32; 3]>,
+    pub needs_cluster: bool,
     pub body: Vec<Statement<'a>>,
 }
 
@@ -103,7 +108,7 @@ pub enum Operand<'a> {
     /// The bits of an `f32`.
     Single(u32),
     Double(f64),
-    /// `[name + offset]`
+    /// `[name + offset]`. In `[map, {x, y}]` it holds the list of all three.
     Address(Box<Operand<'a>>),
     /// `{a, b}`, `(a, b)` or `a|b`
     List(Vec<Operand<'a>>),

@@ -44,7 +44,12 @@ impl<'a> Parser<'a> {
             match self.tokens.take() {
                 ".visible" | ".extern" | ".weak" | ".common" | ";" => {}
                 ".version" | ".address_size" => drop(self.operand()?),
-                ".target" => drop(self.separated(Self::name)?),
+                ".target" => {
+                    let names = self.separated(Self::name)?.into_iter();
+                    let numbers =
+                        names.map(|name| name.trim_matches(|c: char| !c.is_ascii_digit()));
+                    source.target = numbers.filter_map(|it| it.parse().ok()).max().unwrap_or(0);
+                }
                 ".pragma" | ".alias" => self.skip_statement()?,
                 ".file" => {
                     let number = self.number()?;
@@ -70,7 +75,7 @@ impl<'a> Parser<'a> {
         let results = self.parameters()?;
         let name = self.name()?;
         let parameters = self.parameters()?;
-        let mut max_threads = None;
+        let (mut max_threads, mut cluster, mut needs_cluster) = (None, None, false);
         while !self.tokens.accept("{") {
             match self.tokens.take() {
                 "" => return Err("a function's body"),
@@ -80,6 +85,11 @@ impl<'a> Parser<'a> {
                     let sides = self.separated(Self::number)?.into_iter().map(u64::from);
                     max_threads = sides.reduce(u64::saturating_mul);
                 }
+                ".reqnctapercluster" => {
+                    let sides = self.separated(Self::number)?;
+                    cluster = Some([0, 1, 2].map(|axis| sides.get(axis).copied().unwrap_or(1)));
+                }
+                ".explicitcluster" => needs_cluster = true,
                 _ => {}
             }
         }
@@ -89,6 +99,8 @@ impl<'a> Parser<'a> {
             results,
             parameters,
             max_threads,
+            cluster,
+            needs_cluster,
             body: self.body()?,
         }))
     }
@@ -182,7 +194,12 @@ impl<'a> Parser<'a> {
 
     fn compound(&mut self) -> Parsed<Operand<'a>> {
         if self.tokens.accept("[") {
-            let address = self.operand()?;
+            let mut address = self.operand()?;
+            if self.tokens.accept(",") {
+                self.expect("{")?;
+                address = Operand::List([vec![address], self.separated(Self::operand)?].concat());
+                self.expect("}")?;
+            }
             self.expect("]")?;
             return Ok(Operand::Address(Box::new(address)));
         }

@@ -112,6 +112,16 @@ pub struct Effort {
     pub awaited_loads: u64,
     /// Those of them for which it had products to work on meanwhile.
     pub early_loads: u64,
+    /// Bulk copies, with or without a tensor map. One that goes to several blocks counts once.
+    pub bulk_copies: u64,
+    /// The bytes that those read from global memory.
+    pub bulk_load_bytes: u64,
+    /// The bytes that they wrote to global memory.
+    pub bulk_store_bytes: u64,
+    /// The bytes that they brought to other blocks than the one that asked.
+    pub multicast_bytes: u64,
+    /// `wgmma` products, counted once for a warpgroup.
+    pub warpgroup_products: u64,
 }
 
 impl AddAssign for Effort {
@@ -123,6 +133,11 @@ impl AddAssign for Effort {
         self.chain = self.chain.max(other.chain);
         self.awaited_loads += other.awaited_loads;
         self.early_loads += other.early_loads;
+        self.bulk_copies += other.bulk_copies;
+        self.bulk_load_bytes += other.bulk_load_bytes;
+        self.bulk_store_bytes += other.bulk_store_bytes;
+        self.multicast_bytes += other.multicast_bytes;
+        self.warpgroup_products += other.warpgroup_products;
     }
 }
 
