@@ -1,6 +1,7 @@
 // For a function on a card. The task `time` appends lines of "KIND MILLISECONDS NAME" to the file:
 // `call` for a whole call, `round` before the kernels of one call, and `kernel` for each of those.
 #include <cxxabi.h>
+#include <sys/file.h>
 
 #include <algorithm>
 #include <map>
@@ -18,6 +19,15 @@ void check(cudaError_t error) {
     if (error == cudaSuccess) return;
     fprintf(stderr, "%s\n", cudaGetErrorString(error));
     exit(1);
+}
+
+// `warpbook bench` runs several programs at once, and names a file that they lock. They share the card
+// (LOCK_SH), except that one which is timing has it alone (LOCK_EX).
+void take_turn(int kind) {
+    static const char *const path = getenv("WARPBOOK_TURNS");
+    if (!path) return;
+    static const int file = open(path, O_RDONLY);
+    if (flock(file, kind) != 0) trouble("cannot lock the file that WARPBOOK_TURNS names");
 }
 
 cudaEvent_t new_event() {
@@ -73,6 +83,7 @@ template <class Start> cudaError_t watch_launch(const void *kernel, cudaStream_t
 }
 
 inline void add(void **pointer, Memory memory, Use use) {
+    take_turn(LOCK_SH);
     Array &array = next_array(memory, use);
     allocate(pointer, array);
     map_from_file(array);
@@ -108,6 +119,7 @@ template <class Function> void measure(Function function) {
     const auto again = [&] { return prepare(false), time_call(function); };
     // The first call also loads the kernels.
     prepare(true), time_call(function);
+    take_turn(LOCK_EX);
     const float once = std::max(again(), 1e-3f);
     const auto fitting = [&](float milliseconds) { return (int)std::min<float>(milliseconds / once, MOST_REPEATS); };
 
@@ -122,6 +134,7 @@ template <class Function> void measure(Function function) {
         for (const Launch &launch : seen)
             fprintf(log, "kernel %g %s\n", between(launch.start, launch.stop), name_of(launch.kernel).c_str());
     }
+    take_turn(LOCK_SH);
     if (fclose(log) != 0) trouble("cannot write the times");
 }
 

@@ -156,17 +156,25 @@ impl Session {
                 measured[at] = Some(answer);
             }
         }
+        let announce = |task: &Task| progress.set_message(format!("timing {}", task.stage.name));
+        #[cfg(target_os = "linux")]
+        let (programs, here): (Vec<_>, Vec<_>) = here
+            .into_iter()
+            .partition(|&at| tasks[at].stage.program.is_some());
+        #[cfg(target_os = "linux")]
+        if !device.is_simulator() {
+            progress.set_message("building for the GPU");
+            let sent = programs.iter().map(|&at| &tasks[at]);
+            let sent = Vec::from_iter(sent.filter_map(|it| Some((it, it.stage.program.as_ref()?))));
+            let answers = crate::measure::program::measure_all(&sent, settings, device, &announce)?;
+            for (at, answer) in programs.into_iter().zip(answers) {
+                measured[at] = Some(answer);
+            }
+        }
         for at in here {
             let task = &tasks[at];
-            progress.set_message(format!("timing {}", task.stage.name));
+            announce(task);
             let case = measured_case(&task.stage, settings, device)?;
-            #[cfg(target_os = "linux")]
-            if let Some(problem) = &task.stage.program {
-                let measure =
-                    || crate::measure::program::measure(problem, task, settings, &*case, device);
-                measured[at] = (!device.is_simulator()).then(measure).transpose()?;
-                continue;
-            }
             measured[at] = Some(Bench::new(compiler, settings, None).measure(task, &*case)?);
         }
         Ok(measured)

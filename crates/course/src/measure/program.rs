@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
+use tempfile::TempDir;
 use warpbook_device::Properties;
-use warpbook_runtime::{Invocation, Program, Recipe, Report, SourceFile};
+use warpbook_runtime::{Invocation, Program, Report};
 
 use crate::program_judge::{
-    answer::{Answer, answers},
+    answer::{Answer, answers, timed_answer},
+    authors_recipe,
     exchange::Exchange,
     findings::{Blame, in_problem_file},
     harness::{self, Place, TROUBLE},
@@ -16,73 +19,94 @@ use crate::program_judge::{
 use crate::{
     Finding, Kind, Role, Settings, Task, Timing, Variant,
     check::program::account,
-    experiment::{self, Case as _},
+    experiment::Case as _,
     measure::Measured,
-    program::{Problem, case::Case, function::Function},
+    program::{Problem, case::Case},
     stopwatch::{self, Lap},
+    task::measured_case,
 };
 
-/// Runs the task's cases on the card, and times the last, which is `case`.
-pub(crate) fn measure(
+/// Checks and times each task on the card, in turn. Only their builds run side by side.
+pub(crate) fn measure_all(
+    tasks: &[(&Task, &Arc<Problem>)],
+    settings: &Settings,
+    card: &Properties,
+    announce: &dyn Fn(&Task),
+) -> Result<Vec<Measured>> {
+    let builds = tasks.par_iter().with_max_len(1);
+    let builds: Vec<_> = builds
+        .map(|(task, problem)| build(problem, task, card))
+        .collect();
+    let each = tasks.iter().zip(builds).map(|(&(task, problem), built)| {
+        announce(task);
+        match built.and_then(|built| measure(problem, task, settings, card, built)) {
+            // A library that does not work here costs only its own row.
+            Err(cause) if is_library(task) => Ok(Measured::skipped(format!("{cause:#}"))),
+            measured => measured,
+        }
+    });
+    each.collect()
+}
+
+fn is_library(task: &Task) -> bool {
+    matches!(task.stage.role, Role::Library)
+}
+
+/// A program or the compiler's findings, and the folder that holds the program.
+type Built = (Result<Program, Vec<warpbook_runtime::Finding>>, TempDir);
+
+fn build(problem: &Problem, task: &Task, card: &Properties) -> Result<Built> {
+    let baseline = format!("baseline_{}", task.stage.name.replace('-', "_"));
+    let recipe = match is_library(task) {
+        true => authors_recipe(problem, &baseline),
+        false => recipe(problem, task, Place::Card),
+    };
+    let folder = scratch()?;
+    Ok((Program::build(&recipe, card, folder.path())?, folder))
+}
+
+/// Runs the task's cases on the card, and times the last.
+fn measure(
     problem: &Arc<Problem>,
     task: &Task,
     settings: &Settings,
-    case: &dyn experiment::Case,
     card: &Properties,
+    (program, _folder): Built,
 ) -> Result<Measured> {
-    let (is_library, folder) = (matches!(task.stage.role, Role::Library), scratch()?);
-    let (recipe, source) = match is_library {
-        true => (library_recipe(problem, &task.stage.name), &problem.answer),
-        false => (recipe(problem, task, Place::Card), &task.source),
+    let source = if is_library(task) {
+        &problem.answer
+    } else {
+        &task.source
+    };
+    let blame = Blame { problem, source };
+    let program = match program {
+        Ok(program) => program,
+        Err(findings) if is_library(task) => bail!(in_problem_file(&findings, source)),
+        Err(findings) => {
+            return Ok(Measured {
+                findings: blame.rejection(&findings),
+                ..Measured::default()
+            });
+        }
     };
     // A profiler wants one call, and not a dozen tiny ones before it.
     let small = problem
         .cases
         .iter()
-        .filter(|_| !is_library && !settings.once);
-    let cases = small
-        .map(|it| Case::new(problem, it))
-        .chain([Case::of(case)?.clone()]);
-    let (cases, blame) = (Vec::from_iter(cases), Blame { problem, source });
+        .filter(|_| !is_library(task) && !settings.once);
+    let small = Vec::from_iter(small.map(|it| Case::new(problem, it)));
+    let timed = measured_case(&task.stage, settings, card)?;
+    let mut answers = answers(&small, settings.seed)?;
+    answers.push(timed_answer(Case::of(&*timed)?, settings.seed, card)?);
 
-    let measured = Program::build(&recipe, card, folder.path()).and_then(|built| match built {
-        Ok(program) => {
-            let is_judged = !(is_library && problem.has_yardstick);
-            series(
-                &|it| program.run_on(card, it),
-                &blame,
-                &cases,
-                settings,
-                is_judged,
-            )
-        }
-        Err(findings) if is_library => bail!(in_problem_file(&findings, source)),
-        Err(findings) => Ok(Measured {
-            findings: blame.rejection(&findings),
-            ..Measured::default()
-        }),
-    });
-    match measured {
-        // A library that does not work here costs only its own row.
-        Err(cause) if is_library => Ok(Measured::skipped(format!("{cause:#}"))),
-        measured => measured,
-    }
-}
-
-fn library_recipe(problem: &Problem, row: &str) -> Recipe {
-    let mut recipe = Recipe::default();
-    recipe.files.push(SourceFile::apart(
-        &problem.answer.file,
-        "cu",
-        &problem.answer.text,
-    ));
-    let function = Function {
-        name: format!("baseline_{}", row.replace('-', "_")),
-        ..problem.function.clone()
-    };
-    harness::add(&mut recipe, problem, &function, Place::Card);
-    recipe.libraries.clone_from(&problem.links);
-    recipe
+    let is_judged = !(is_library(task) && problem.has_yardstick);
+    series(
+        &|it| program.run_on(card, it),
+        &blame,
+        &answers,
+        settings,
+        is_judged,
+    )
 }
 
 type Runner<'a> = &'a dyn Fn(&Invocation) -> Result<Report>;
@@ -91,13 +115,13 @@ type Runner<'a> = &'a dyn Fn(&Invocation) -> Result<Report>;
 fn series(
     run: Runner,
     blame: &Blame,
-    cases: &[Case],
+    answers: &[Arc<Answer>],
     settings: &Settings,
     is_judged: bool,
 ) -> Result<Measured> {
     let mut measured = Measured::default();
-    for (index, answer) in answers(cases, settings.seed)?.iter().enumerate() {
-        let (case, is_last) = (&answer.case, index + 1 == cases.len());
+    for (index, answer) in answers.iter().enumerate() {
+        let (case, is_last) = (&answer.case, index + 1 == answers.len());
         let is_timed = is_last && !settings.once && !case.problem.is_whole_program;
         let task = if is_timed { "time" } else { "answer" };
         match attempt(run, blame, answer, task, is_judged)? {
@@ -241,7 +265,7 @@ mod tests {
             series(
                 &|it| program.simulate(it, false, &mut |_| ()),
                 &blame,
-                &cases,
+                &answers(&cases, 1).unwrap(),
                 &Settings::default(),
                 is_judged,
             )

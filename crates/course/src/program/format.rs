@@ -38,6 +38,7 @@ pub(crate) struct ProblemTable {
     pub bytes: Option<Spanned<Amount>>,
     pub flops: Option<Spanned<Amount>>,
     pub make: Option<Spanned<Function>>,
+    pub answer_on_card: Option<Spanned<String>>,
     pub threads: Option<u32>,
     pub unroll: Option<u32>,
     pub library: Option<Spanned<String>>,

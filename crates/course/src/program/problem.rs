@@ -26,6 +26,8 @@ pub(crate) struct Problem {
     /// Whether the student writes `main`, which must print what `function` prints.
     pub(crate) is_whole_program: bool,
     pub(crate) make: Option<Function>,
+    /// The name of the function that works out a timed case's answer on the card.
+    pub(crate) answer_on_card: Option<String>,
     /// In the order of the function's parameters.
     pub(crate) arrays: Vec<Array>,
     pub(crate) simulator: Values,
@@ -72,6 +74,7 @@ impl Problem {
             answer: Source::decode(file, answer),
             is_whole_program: table.prints.is_some(),
             make: table.make.as_ref().map(|it| it.get_ref().clone()),
+            answer_on_card: table.answer_on_card.as_ref().map(|it| it.get_ref().clone()),
             arrays: arrays(table, &function, lines)?,
             function: function.get_ref().clone(),
             gpu: simulator.clone(),
@@ -86,6 +89,15 @@ impl Problem {
         lines.on(&function, |it| problem.can_call(it, false))?;
         if let Some(make) = &table.make {
             lines.on(make, |it| problem.can_call(it, true))?;
+        }
+        if let Some(name) = &table.answer_on_card {
+            lines.on(name, |name| {
+                ensure!(
+                    is_name(name),
+                    "give only the name of a function of problem.cu"
+                );
+                Ok(())
+            })?;
         }
         for name in table.arrays.keys() {
             lines.on(name, |it| problem.check_array(it))?;

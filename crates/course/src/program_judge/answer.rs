@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 use warpbook_device::Properties;
 use warpbook_runtime::{Array, Confinement, Program, Recipe, SourceFile};
 
 use super::{
+    authors_recipe,
     exchange::Exchange,
+    findings::in_problem_file,
     harness::{self, Place},
     scratch,
 };
@@ -38,30 +40,46 @@ pub(crate) struct Answer {
 
 /// The answers to these cases of one problem.
 pub(crate) fn answers(cases: &[Case], seed: u64) -> Result<Vec<Arc<Answer>>> {
-    let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    let (mut answers, mut built) = (Vec::new(), None);
     let is_small = cases.iter().all(|it| it.bytes() <= MOST_KEPT);
-    for case in cases {
-        let known = kept()
-            .iter()
-            .find(|it| it.seed == seed && it.case.is_same(case))
-            .cloned();
-        if let Some(answer) = known {
-            answers.push(answer);
-            continue;
-        }
-        if kept().iter().map(|it| it.case.bytes()).sum::<usize>() > MOST_KEPT {
-            kept().clear();
-        }
+    let mut built = None;
+    let mut work_out = |case: &Case| {
         let reference = match &mut built {
             Some(reference) => reference,
             none => none.insert(Reference::build(&case.problem, is_small)?),
         };
-        let answer = Arc::new(reference.answer(case, seed)?);
-        kept().push(answer.clone());
-        answers.push(answer);
+        reference.answer(case, seed, reference.inputs(case, seed)?)
+    };
+    let answers = cases.iter().map(|it| kept(it, seed, || work_out(it)));
+    answers.collect()
+}
+
+/// The answer to the case that `card` is to time, which may be too much work for the CPU.
+pub(crate) fn timed_answer(case: &Case, seed: u64, card: &Properties) -> Result<Arc<Answer>> {
+    kept(case, seed, || {
+        let on_the_cpu = Reference::build(&case.problem, false)?;
+        let given = on_the_cpu.inputs(case, seed)?;
+        match &case.problem.answer_on_card {
+            Some(name) => {
+                Reference::build_for(card, &case.problem, name)?.answer(case, seed, given)
+            }
+            None => on_the_cpu.answer(case, seed, given),
+        }
+    })
+}
+
+/// The answer that is kept for this case, or else a new one, which is then kept.
+fn kept(case: &Case, seed: u64, work_out: impl FnOnce() -> Result<Answer>) -> Result<Arc<Answer>> {
+    let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_it = |it: &&Arc<Answer>| it.seed == seed && it.case.is_same(case);
+    if let Some(answer) = kept().iter().find(is_it) {
+        return Ok(answer.clone());
     }
-    Ok(answers)
+    if kept().iter().map(|it| it.case.bytes()).sum::<usize>() > MOST_KEPT {
+        kept().clear();
+    }
+    let answer = Arc::new(work_out()?);
+    kept().push(answer.clone());
+    Ok(answer)
 }
 
 /// Arrays like a case's inputs, with no answer. Plain random values are few, and are to be repeated.
@@ -105,9 +123,10 @@ impl Problem {
     }
 }
 
-/// `problem.cu`, built for the CPU.
+/// `problem.cu`, built to give inputs and answers.
 struct Reference {
     program: Program,
+    device: Properties,
     _folder: TempDir,
 }
 
@@ -120,13 +139,23 @@ impl Reference {
             .push(SourceFile::apart(&source.file, "cpp", &source.text));
         recipe.confinement = is_small.then(Confinement::caps_only);
         harness::add(&mut recipe, problem, &problem.function, Place::Cpu);
-        match Program::build_for_the_host(&recipe, folder.path())? {
-            Ok(program) => Ok(Self {
-                program,
-                _folder: folder,
-            }),
-            Err(findings) => bail!(super::findings::in_problem_file(&findings, source)),
-        }
+        let built = Program::build_for_the_host(&recipe, folder.path())?;
+        Ok(Self {
+            program: built.map_err(|it| anyhow!(in_problem_file(&it, source)))?,
+            device: Properties::simulator(),
+            _folder: folder,
+        })
+    }
+
+    /// Its answers are those of the function `name`, on `card`.
+    fn build_for(card: &Properties, problem: &Problem, name: &str) -> Result<Self> {
+        let folder = scratch()?;
+        let built = Program::build(&authors_recipe(problem, name), card, folder.path())?;
+        Ok(Self {
+            program: built.map_err(|it| anyhow!(in_problem_file(&it, &problem.answer)))?,
+            device: card.clone(),
+            _folder: folder,
+        })
     }
 
     fn inputs(&self, case: &Case, seed: u64) -> Result<Vec<Array>> {
@@ -144,10 +173,9 @@ impl Reference {
         Ok(given)
     }
 
-    fn answer(&self, case: &Case, seed: u64) -> Result<Answer> {
-        let (problem, given) = (&case.problem, self.inputs(case, seed)?);
+    fn answer(&self, case: &Case, seed: u64, given: Vec<Array>) -> Result<Answer> {
         let (expected, printed) = self.run(case, "answer", seed, &given, |place| {
-            problem.arrays[place].is_output
+            case.problem.arrays[place].is_output
         })?;
         Ok(Answer {
             case: case.clone(),
@@ -170,7 +198,7 @@ impl Reference {
         let folder = scratch()?;
         let exchange = Exchange::new(folder.path(), arrays)?;
         let invocation = harness::invocation(case, &exchange.path, task, Some(seed as u32));
-        let report = self.program.run_on(&Properties::simulator(), &invocation)?;
+        let report = self.program.run_on(&self.device, &invocation)?;
         if let Some(breach) = report.findings.first() {
             bail!(
                 "{} gives no answer: {}",

@@ -14,7 +14,10 @@ use tempfile::TempDir;
 use warpbook_runtime::{Confinement, Recipe, SourceFile};
 
 use self::harness::Place;
-use crate::{Task, program::Problem};
+use crate::{
+    Task,
+    program::{Problem, function::Function},
+};
 
 /// The warp instructions after which a launch in which no block ends counts as endless.
 pub(crate) const PATIENCE: u64 = 20_000_000;
@@ -29,6 +32,19 @@ pub fn confine_programs(confinement: Confinement) {
 
 pub(crate) fn scratch() -> Result<TempDir> {
     tempfile::tempdir().context("cannot make a temporary folder")
+}
+
+/// The recipe of a program that calls the function `name` of `problem.cu` on a card.
+pub(crate) fn authors_recipe(problem: &Problem, name: &str) -> Recipe {
+    let (mut recipe, source) = (Recipe::default(), &problem.answer);
+    (recipe.files).push(SourceFile::apart(&source.file, "cu", &source.text));
+    let function = Function {
+        name: name.to_owned(),
+        ..problem.function.clone()
+    };
+    harness::add(&mut recipe, problem, &function, Place::Card);
+    recipe.libraries.clone_from(&problem.links);
+    recipe
 }
 
 /// The recipe of a student's program. It holds nothing of `problem.cu`.
