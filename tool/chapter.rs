@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 /// Runs a built-in chapter's binary, which is installed beside this one.
-pub fn binary<T>(name: &str, run: impl FnOnce(&mut Command) -> std::io::Result<T>) -> Result<T> {
+fn binary<T>(name: &str, run: impl FnOnce(&mut Command) -> std::io::Result<T>) -> Result<T> {
     let path = env::current_exe()?.with_file_name(name.to_owned() + env::consts::EXE_SUFFIX);
     let outcome = run(&mut Command::new(&path));
     outcome.with_context(|| {

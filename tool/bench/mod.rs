@@ -1,5 +1,6 @@
 //! `warpbook bench`: every figure in the book, measured in one run.
 
+mod measure;
 mod pages;
 mod peers;
 mod plots;
@@ -7,24 +8,23 @@ mod record;
 mod targets;
 
 use std::{
+    num::NonZeroUsize,
     path::{Path, PathBuf},
-    process::{Command, ExitCode},
+    process::ExitCode,
 };
 
-use anyhow::{Context, Result, bail, ensure};
-use warpbook_course::{
-    Report,
-    ceiling::{self, Ceiling},
-    present, write_atomically,
-};
-use warpbook_device::{Compiler, Device, DeviceId};
+use anyhow::{Result, ensure};
+use warpbook_course::{present, write_atomically};
 
 pub use pages::markdown;
-use record::{Measurement, Record};
+use record::Record;
 
 /// The options of `warpbook bench`.
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Measure only these chapters, and keep the other figures that the file has
+    #[arg(value_name = "CHAPTER")]
+    chapters: Vec<String>,
     /// The JSON file to write
     #[arg(long, value_name = "FILE", default_value = "bench.json")]
     out: PathBuf,
@@ -34,11 +34,14 @@ pub struct Arguments {
     /// The GPU to measure
     #[arg(long, value_name = "N", default_value_t = 0)]
     device: u32,
+    /// Prepare so many program chapters' runs at once. Each may take 12 GiB of memory
+    #[arg(long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
     /// The commit to record [default: what git says in this folder]
     #[arg(long, value_name = "HASH")]
     commit: Option<String>,
     /// Measure nothing: write the book's tables and plots beside this file of results
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["out", "force", "device", "commit"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["chapters", "out", "force", "device", "jobs", "commit"])]
     render: Option<PathBuf>,
 }
 
@@ -55,11 +58,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         arguments.force || !arguments.out.exists(),
         "{out} exists; choose another --out, or add --force"
     );
-    let record = measure(arguments)?;
-    write_atomically(
-        &arguments.out,
-        (serde_json::to_string(&record)? + "\n").as_bytes(),
-    )?;
+    let record = measure::all(arguments)?;
 
     let failures = record.runs.iter().filter_map(|run| match &run.report {
         Ok(report) if report.is_success() => None,
@@ -80,69 +79,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(!failures.is_empty())))
 }
 
-fn measure(arguments: &Arguments) -> Result<Record> {
-    let id = DeviceId::Gpu(arguments.device);
-    let card = Device::describe(id).context("only a GPU can be timed")?;
-    let compiler = Compiler::find()?;
-    let progress = present::spinner();
-
-    progress.set_message("the card's ceilings");
-    let device = Device::open(id)?;
-    let ceilings = [Ceiling::Read, Ceiling::Fp32, Ceiling::Fp64].into_iter();
-    let ceilings = ceilings.map(|kind| Ok((kind, ceiling::measure(kind, &device, &compiler)?)));
-    let ceilings = ceilings.collect::<Result<_>>()?;
-    drop(device);
-
-    let runs = targets::commands().into_iter().map(|command| {
-        progress.set_message(command.clone());
-        // A size that a small card refuses does not end the other measurements.
-        let report = run_chapter(&command, arguments.device).map_err(|error| format!("{error:#}"));
-        Measurement { command, report }
-    });
-    let runs = runs.collect();
-
-    progress.set_message("CUB");
-    let driver = warpbook_device::driver_version().unwrap_or_default();
-    Ok(Record {
-        schema: record::SCHEMA,
-        card: card.name.clone(),
-        driver: format!("CUDA {}.{}", driver / 1000, driver % 1000 / 10),
-        compiler: compiler.version(),
-        commit: arguments.commit.clone().or_else(commit),
-        ceilings,
-        cub: peers::cub(&card, arguments.device).map_err(|error| format!("{error:#}")),
-        runs,
-    })
-}
-
-/// Runs a chapter's binary as a user would, so that the recorded command repeats the figure.
-fn run_chapter(command: &str, device: u32) -> Result<Report> {
-    let (name, options) = command.split_once(' ').unwrap_or((command, ""));
-    let output = crate::chapter::binary(name, |binary| {
-        binary.args(options.split_whitespace());
-        binary
-            .args(["--solution", "--json", "--device", &device.to_string()])
-            .output()
-    })?;
-    match output.status.code() {
-        Some(0 | 1) => Ok(serde_json::from_slice(&output.stdout)?),
-        _ => bail!("{}", String::from_utf8_lossy(&output.stderr).trim()),
-    }
-}
-
-fn commit() -> Option<String> {
-    let output = Command::new("git")
-        .args(["describe", "--always", "--dirty"])
-        .output()
-        .ok()?;
-    output
-        .status
-        .success()
-        .then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
-}
-
 fn render(path: &Path) -> Result<()> {
-    let record = Record::read(path).with_context(|| format!("cannot use {}", path.display()))?;
+    let record = Record::read(path)?;
     for (file, text) in pages::all(&record).into_iter().chain(plots::all(&record)?) {
         write_atomically(&path.with_file_name(file), text.as_bytes())?;
     }

@@ -62,12 +62,14 @@ fn setting(record: &Record) -> String {
         vec!["driver".to_owned(), record.driver.clone()],
         vec!["NVRTC".to_owned(), record.compiler.clone()],
     ];
-    rows.extend(
-        record
-            .commit
-            .iter()
-            .map(|commit| vec!["commit".to_owned(), commit.clone()]),
-    );
+    let commits = record.commits();
+    rows.extend(commits.iter().map(|(commit, chapters)| {
+        let name = match commits.len() {
+            1 => "commit".to_owned(),
+            _ => format!("commit of {}", chapters.join(", ")),
+        };
+        vec![name, commit.to_string()]
+    }));
     rows.extend(record.ceilings.iter().map(|(kind, &rate)| {
         vec![
             kind.name().to_owned(),

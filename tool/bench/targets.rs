@@ -37,10 +37,7 @@ fn targets() -> Vec<Target> {
     let mut all = Vec::new();
     let mut add =
         |command: &str, stage: &'static str, input: &str, yardstick: Yardstick, goal: f64| {
-            let work = format!(
-                "{} {stage}, {input}",
-                command.split(' ').next().unwrap_or_default()
-            );
+            let work = format!("{} {stage}, {input}", chapter_of(command));
             all.push(Target {
                 work,
                 command: command.to_owned(),
@@ -145,6 +142,11 @@ pub fn commands() -> Vec<String> {
         }
     }
     commands
+}
+
+/// The chapter that a command line runs.
+pub fn chapter_of(command: &str) -> &str {
+    command.split(' ').next().unwrap_or_default()
 }
 
 /// A line for each target.
