@@ -18,6 +18,9 @@ pub struct BuildOptions {
     /// The C++ standard, also written -std=c++20
     #[arg(long, value_parser = STANDARDS)]
     std: Option<String>,
+    /// `sm_90a` for a program that needs Hopper's instructions
+    #[arg(long, value_name = "ARCHITECTURE")]
+    arch: Option<warpbook_device::sim::Architecture>,
 }
 
 #[cfg(target_os = "linux")]
@@ -35,6 +38,7 @@ impl BuildOptions {
         recipe.include_folders = self.include.clone();
         recipe.defines = self.define.clone();
         recipe.standard = self.std.clone();
+        recipe.architecture = self.arch.unwrap_or_default();
         recipe.libraries = self.library.clone();
         Ok(recipe)
     }

@@ -47,7 +47,8 @@ pub struct Arguments {
     arguments: Vec<OsString>,
 }
 
-/// The command line with `-std`, as compilers spell it, turned into an option that clap can read.
+/// The command line with `-std` and `-arch`, as compilers spell them, turned into options that clap
+/// can read.
 pub fn respell(mut words: Vec<OsString>) -> Vec<OsString> {
     if words
         .get(1)
@@ -56,7 +57,7 @@ pub fn respell(mut words: Vec<OsString>) -> Vec<OsString> {
         for word in words.iter_mut().take_while(|word| *word != "--") {
             if let Some(text) = word
                 .to_str()
-                .filter(|it| *it == "-std" || it.starts_with("-std="))
+                .filter(|it| matches!(it.split('=').next(), Some("-std" | "-arch")))
             {
                 *word = format!("-{text}").into();
             }
@@ -108,12 +109,15 @@ fn run_twice(
     card: Option<&Properties>,
     scratch: &Path,
 ) -> Result<Report> {
+    let obstacle = card.and_then(|it| it.offers(recipe.architecture).err());
+    let card = card.filter(|_| obstacle.is_none());
+    let note = obstacle.map(|reason| format!("checked on the simulator alone: {reason}"));
     let invocation = arguments.invocation(card.is_some());
     let run_on = |device: &Properties| -> Result<Report> {
         let spinner = present::spinner().with_message(format!("building for {}", device.name));
         let built = Program::build(recipe, device, scratch)?;
         drop(spinner);
-        let report = match built {
+        let mut report = match built {
             Err(findings) => Report::of_rejection(findings),
             Ok(program) if device.is_simulator() => {
                 let mut meter = Meter::default();
@@ -121,6 +125,7 @@ fn run_twice(
             }
             Ok(program) => program.run_on(device, &invocation)?,
         };
+        report.notes.extend(note.clone());
         drop(INTERRUPTION.lock());
         if !arguments.json {
             summary::print(&report, recipe, arguments.explain);

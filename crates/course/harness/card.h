@@ -178,6 +178,12 @@ cudaError_t __wrap___cudaGetKernel(const void **handle, const void *function) {
 }
 #endif
 
+cudaError_t __real_cudaLaunchKernelExC(const cudaLaunchConfig_t *, const void *, void **);
+cudaError_t __wrap_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel, void **values) {
+    return warpbook_main::watch_launch(kernel, config ? config->stream : nullptr,
+                                       [&] { return __real_cudaLaunchKernelExC(config, kernel, values); });
+}
+
 cudaError_t __real_cudaGraphLaunch(cudaGraphExec_t, cudaStream_t);
 cudaError_t __wrap_cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
     warpbook_main::has_other_streams |= stream != nullptr;

@@ -153,8 +153,10 @@ impl Stage {
     }
 
     pub(crate) fn of_program(name: &str, role: Role, problem: &Arc<program::Problem>) -> Self {
+        let is_plain = problem.architecture == Default::default();
         Self {
             program: Some(problem.clone()),
+            no_estimate: (!is_plain).then_some("the model of a card lacks Hopper's instructions"),
             // It is a process of its own already.
             stays_here: true,
             requirement: |_| match cfg!(target_os = "linux") {
@@ -289,7 +291,8 @@ impl Stage {
 
     /// Says why the stage cannot run on this device, if it cannot.
     pub fn runs_on(&self, device: &Properties) -> Result<(), String> {
-        (self.requirement)(device)
+        (self.requirement)(device)?;
+        (self.program.as_ref()).map_or(Ok(()), |it| device.offers(it.architecture))
     }
 
     /// The names of the kernels that the file must define.

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use warpbook_sim::Architecture;
 
 use crate::{Target, gpu};
 
@@ -86,6 +87,18 @@ impl Properties {
     /// display: `cudaDevAttrKernelExecTimeout`.
     pub fn has_time_limit(&self) -> bool {
         matches!(self.id, DeviceId::Gpu(ordinal) if gpu::has_time_limit(ordinal).unwrap_or(false))
+    }
+
+    /// Whether a program that was written for `architecture` runs here, or the reason why not.
+    pub fn offers(&self, architecture: Architecture) -> Result<(), String> {
+        // What ends in `a` is for one generation of cards, and no later one.
+        let fits = self.is_simulator()
+            || architecture == Architecture::default()
+            || self.architecture == architecture.number();
+        fits.then_some(()).ok_or_else(|| {
+            let (needed, own) = (architecture.suffix(), self.architecture);
+            format!("sm_{needed} needs a Hopper card, such as an H100, and this card is sm_{own}")
+        })
     }
 
     /// What to compile for, to run here.

@@ -56,9 +56,13 @@ void spread(Request &r, const cudaMemcpy3DParms *given) {
 void spread(Request &r, const cudaLaunchConfig_t *given) {
     const auto p = or_zeros(given);
     bool cooperative = false;
-    for (unsigned i = 0; i < p.numAttrs; i++)
-        cooperative |= p.attrs[i].id == cudaLaunchAttributeCooperative && p.attrs[i].val.cooperative;
-    spread_all(r, p.gridDim, p.blockDim, p.dynamicSmemBytes, p.stream, cooperative);
+    dim3 cluster(0, 0, 0);
+    for (const cudaLaunchAttribute *it = p.attrs; it < p.attrs + p.numAttrs; it++) {
+        cooperative |= it->id == cudaLaunchAttributeCooperative && it->val.cooperative;
+        if (it->id == cudaLaunchAttributeClusterDimension)
+            cluster = dim3(it->val.clusterDim.x, it->val.clusterDim.y, it->val.clusterDim.z);
+    }
+    spread_all(r, p.gridDim, p.blockDim, cluster, p.dynamicSmemBytes, p.stream, cooperative);
 }
 
 template <class... Values> void spread_all(Request &request, Values... values) { (spread(request, values), ...); }

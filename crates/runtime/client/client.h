@@ -22,6 +22,17 @@ template <class... Values> int call(const char *name, Values... values) {
     return send(Request{name, sizeof...(values), {(Word)values...}});
 }
 
+// What the simulator poses as. That depends on the architecture, and for an estimate on the card.
+struct Pose {
+    int capability, multiprocessors, shared_limit;
+};
+
+inline Pose pose() {
+    Pose it = {};
+    call("describeDevice", &it.capability, &it.multiprocessors, &it.shared_limit);
+    return it;
+}
+
 // The number of the calling thread. The main thread is 1.
 Word &thread_number();
 Word new_thread_number();

@@ -92,15 +92,47 @@ extern "C" CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigne
 // The largest block that fills a multiprocessor best, and how many of those fill the device.
 extern "C" CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction function,
                                                      CUoccupancyB2DSize shared_for, size_t shared_bytes, int limit) {
+    const int multiprocessors = pose().multiprocessors;
     *grid = *block = 0;
     for (int threads = limit > 0 && limit < 1024 ? limit : 1024, blocks; threads > 0; threads -= 32) {
         const size_t bytes = shared_for ? shared_for(threads) : shared_bytes;
         if (int error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads, bytes))
             return (CUresult)error;
-        if (blocks * WARPBOOK_MULTIPROCESSORS * threads > *grid * *block)
-            *grid = blocks * WARPBOOK_MULTIPROCESSORS, *block = threads;
+        if (blocks * multiprocessors * threads > *grid * *block) *grid = blocks * multiprocessors, *block = threads;
     }
     return CUDA_SUCCESS;
+}
+
+AS(cuTensorMapEncodeTiled,
+   (CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *array, const cuuint64_t *sizes,
+    const cuuint64_t *strides, const cuuint32_t *box, const cuuint32_t *steps, CUtensorMapInterleave interleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill),
+   call("cuTensorMapEncodeTiled", map, type, rank, array, sizes, strides, box, steps, interleave, swizzle, promotion, fill))
+
+// This is how a program reaches the driver without being linked to it.
+extern "C" cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
+                                                        unsigned long long, cudaDriverEntryPointQueryResult *status) {
+    const struct {
+        std::string_view name;
+        void *function;
+        unsigned since;
+    } offered[] = {
+        {"cuGetErrorName", (void *)cuGetErrorName, 6000},
+        {"cuGetErrorString", (void *)cuGetErrorString, 6000},
+        {"cuDeviceGetAttribute", (void *)cuDeviceGetAttribute, 2000},
+        {"cuTensorMapEncodeTiled", (void *)cuTensorMapEncodeTiled, 12000},
+    };
+    void *found = nullptr;
+    unsigned since = 0;
+    for (const auto &it : offered)
+        if (it.name == name) found = it.function, since = it.since;
+    return (cudaError_t)call("cudaGetDriverEntryPoint", name, strlen(name), function, status, found, version >= since,
+                             version <= CUDART_VERSION);
+}
+
+extern "C" cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags,
+                                               cudaDriverEntryPointQueryResult *status) {
+    return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, status);
 }
 
 // A program that compiles with NVRTC uses the real library. Where it asks for machine code, the

@@ -1,5 +1,5 @@
 // The calls that fill one of CUDA's structs, whose layout differs from release to release. The
-// simulated device has the limits of compute capability 8.0, and few multiprocessors.
+// simulated device has the limits of its compute capability, and few multiprocessors.
 #include <cuda_runtime_api.h>
 
 #include <cstdio>
@@ -12,8 +12,9 @@ namespace {
 
 // Each limit or feature: its member of cudaDeviceProp, its attribute, and its value.
 #define PROPERTIES(X)                                                                          \
-    X(major, ComputeCapabilityMajor, 8)                                                        \
-    X(multiProcessorCount, MultiProcessorCount, WARPBOOK_MULTIPROCESSORS)                      \
+    X(major, ComputeCapabilityMajor, posed.capability / 10)                                    \
+    X(clusterLaunch, ClusterLaunch, posed.capability >= 90)                                    \
+    X(multiProcessorCount, MultiProcessorCount, posed.multiprocessors)                         \
     X(warpSize, WarpSize, 32)                                                                  \
     X(maxThreadsPerBlock, MaxThreadsPerBlock, 1024)                                            \
     X(maxThreadsDim[0], MaxBlockDimX, 1024)                                                    \
@@ -25,8 +26,8 @@ namespace {
     X(maxThreadsPerMultiProcessor, MaxThreadsPerMultiProcessor, 2048)                          \
     X(maxBlocksPerMultiProcessor, MaxBlocksPerMultiprocessor, 32)                              \
     X(sharedMemPerBlock, MaxSharedMemoryPerBlock, 48 << 10)                                    \
-    X(sharedMemPerBlockOptin, MaxSharedMemoryPerBlockOptin, WARPBOOK_SHARED_LIMIT)             \
-    X(sharedMemPerMultiprocessor, MaxSharedMemoryPerMultiprocessor, WARPBOOK_SHARED_LIMIT + 1024) \
+    X(sharedMemPerBlockOptin, MaxSharedMemoryPerBlockOptin, posed.shared_limit)                \
+    X(sharedMemPerMultiprocessor, MaxSharedMemoryPerMultiprocessor, posed.shared_limit + 1024) \
     X(reservedSharedMemPerBlock, ReservedSharedMemoryPerBlock, 1024)                           \
     X(totalConstMem, TotalConstantMemory, 64 << 10)                                            \
     X(regsPerBlock, MaxRegistersPerBlock, 64 << 10)                                            \
@@ -65,6 +66,7 @@ constexpr int CLOCK_KHZ = 1000000;
 
 // An attribute that is not listed is a feature that the device lacks.
 int attribute(cudaDeviceAttr which, int device) {
+    const Pose posed = pose();
     switch (which) {
 #define X(member, name, value) case cudaDevAttr##name: return value;
         PROPERTIES(X)
@@ -83,19 +85,16 @@ extern "C" {
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr which, int device) {
     const bool is_known = which > 0 && which < cudaDevAttrMax;
-    return (cudaError_t)call("cudaDeviceGetAttribute", value, is_known, device, attribute(which, device),
-                             which == cudaDevAttrMultiProcessorCount);
+    return (cudaError_t)call("cudaDeviceGetAttribute", value, is_known, device, attribute(which, device));
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
-    int multiprocessors = 0;
-    if (int error = call("cudaGetDeviceProperties", properties, device, &multiprocessors)) return (cudaError_t)error;
+    if (int error = call("cudaGetDeviceProperties", properties, device)) return (cudaError_t)error;
+    const Pose posed = pose();
     *properties = {};
 #define X(member, name, value) properties->member = value;
     PROPERTIES(X)
 #undef X
-    // For an estimate, the simulator poses as a larger card.
-    properties->multiProcessorCount = multiprocessors;
     snprintf(properties->name, sizeof properties->name, "Warpbook simulator");
     properties->totalGlobalMem = WARPBOOK_MEMORY;
     properties->pciBusID = properties->uuid.bytes[15] = device;
@@ -116,12 +115,13 @@ cudaError_t cudaDriverGetVersion(int *version) {
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *of, const void *kernel) {
     *of = {};
-    of->ptxVersion = of->binaryVersion = 80;
+    of->ptxVersion = of->binaryVersion = pose().capability;
     // The simulator has no registers to run out of. This many never limits the occupancy.
     of->numRegs = 32;
     of->preferredShmemCarveout = cudaSharedmemCarveoutDefault;
     return (cudaError_t)call("cudaFuncGetAttributes", kernel, &of->sharedSizeBytes, &of->maxThreadsPerBlock,
-                             &of->maxDynamicSharedSizeBytes);
+                             &of->maxDynamicSharedSizeBytes, &of->requiredClusterWidth, &of->requiredClusterHeight,
+                             &of->requiredClusterDepth, &of->clusterDimMustBeSet, &of->nonPortableClusterSizeAllowed);
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *of, const void *pointer) {

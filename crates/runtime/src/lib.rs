@@ -14,6 +14,7 @@ mod exam;
 mod family;
 mod files;
 mod finding;
+mod hopper;
 mod process;
 mod program;
 mod report;

@@ -11,6 +11,7 @@ use crate::{
     build::{Build, Target},
     confine::{Cell, Role},
     debug::Symbols,
+    hopper,
     process::{self, Ended},
     serve,
 };
@@ -32,7 +33,11 @@ impl Program {
             DeviceId::Simulator => Target::Simulator,
             DeviceId::Gpu(_) => Target::Card(device.architecture),
         };
-        Ok(Build::new(recipe, target, scratch)?.map(|build| Self { build }))
+        let mut built = Build::new(recipe, target, scratch)?;
+        if let Err(findings) = &mut built {
+            hopper::advise(findings, recipe.architecture);
+        }
+        Ok(built.map(|build| Self { build }))
     }
 
     /// Builds a program that has no kernels, to be [run](Self::run_on) without a card.
@@ -109,7 +114,8 @@ impl Program {
             running.kill();
         }
         let ended = running.finish()?;
-        let findings = journal.findings(ended.status.is_none_or(|it| it.success()));
+        let mut findings = journal.findings(ended.status.is_none_or(|it| it.success()));
+        hopper::advise(&mut findings, self.build.architecture);
         let mut report = self.report("simulator", ended, findings);
         (report.launches, report.usage) = (journal.launches, journal.usage);
         let notes = journal.notes.into_iter().chain(self.build.warnings.clone());

@@ -1,6 +1,7 @@
 //! The generations of cards that a machine can pose as.
 
 use crate::{ARCHITECTURE, SHARED_LIMIT};
+use std::str::FromStr;
 
 /// A generation of cards. It settles the limits of a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +20,14 @@ impl Architecture {
         match self {
             Architecture::Ampere => ARCHITECTURE,
             Architecture::Hopper => 90,
+        }
+    }
+
+    /// What follows `sm_` or `compute_` in its name.
+    pub const fn suffix(self) -> &'static str {
+        match self {
+            Architecture::Ampere => "80",
+            Architecture::Hopper => "90a",
         }
     }
 
@@ -43,5 +52,17 @@ impl Architecture {
         let by_threads = 64 / threads.div_ceil(32).max(1);
         let by_memory = self.shared_limit() / shared_bytes.max(1);
         by_threads.min(by_memory).min(32)
+    }
+}
+
+impl FromStr for Architecture {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let mut all = [Architecture::Ampere, Architecture::Hopper].into_iter();
+        let found = all.find(|it| name.strip_prefix("sm_") == Some(it.suffix()));
+        found.ok_or_else(|| {
+            format!("the simulator cannot pose as `{name}`; write `sm_80`, or `sm_90a` for Hopper")
+        })
     }
 }

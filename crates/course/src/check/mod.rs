@@ -102,9 +102,11 @@ pub(crate) fn check_builds(
         Role::Exercise(_) => {
             let measured = (device.is_simulator()).then(|| measured_case(stage, settings, device));
             let measured = measured.transpose()?;
+            let note = obstacle.map(|reason| format!("checked on the simulator alone: {reason}"));
             #[cfg(target_os = "linux")]
             if let Some(problem) = &stage.program {
-                let evidence = program::check(problem, task, settings, measured.as_deref())?;
+                let mut evidence = program::check(problem, task, settings, measured.as_deref())?;
+                evidence.notes.extend(note);
                 return Ok(Checked::Tried(Box::new(evidence)));
             }
             let mut evidence = all_cases(
@@ -114,7 +116,6 @@ pub(crate) fn check_builds(
                 measured.as_deref(),
                 with_large_cases,
             )?;
-            let note = obstacle.map(|reason| format!("checked on the simulator alone: {reason}"));
             evidence.notes.extend(note);
             Checked::Tried(Box::new(evidence))
         }

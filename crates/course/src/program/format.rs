@@ -39,6 +39,7 @@ pub(crate) struct ProblemTable {
     pub flops: Option<Spanned<Amount>>,
     pub make: Option<Spanned<Function>>,
     pub answer_on_card: Option<Spanned<String>>,
+    pub architecture: Option<Spanned<String>>,
     pub threads: Option<u32>,
     pub unroll: Option<u32>,
     pub library: Option<Spanned<String>>,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use toml::{Spanned, Table};
+use warpbook_device::sim::Architecture;
 
 use super::{
     Files,
@@ -35,6 +36,7 @@ pub(crate) struct Problem {
     pub(crate) size: Vec<String>,
     pub(crate) cases: Vec<Values>,
     pub(crate) work: Option<(Amount, Unit)>,
+    pub(crate) architecture: Architecture,
     pub(crate) links: Vec<String>,
     /// Whether its baseline does other work, such as a copy, and so leaves no answer to check.
     pub(crate) has_yardstick: bool,
@@ -82,6 +84,7 @@ impl Problem {
             simulator,
             cases: Vec::new(),
             work: None,
+            architecture: Architecture::default(),
             links: table.links.clone(),
             has_yardstick: table.yardstick.is_some(),
             picture: Vec::new(),
@@ -111,6 +114,9 @@ impl Problem {
                     .0)
             })?;
             problem.picture.push(place);
+        }
+        if let Some(name) = &table.architecture {
+            problem.architecture = lines.on(name, |it| it.parse().map_err(anyhow::Error::msg))?;
         }
         if let Some(size) = &table.size {
             let is_number = |name: &String| problem.simulator.number(name).map(drop);

@@ -12,11 +12,12 @@ pub(crate) const TROUBLE: i32 = 75;
 const LEADING: usize = 3;
 
 /// The functions that `card.h` puts its own in front of.
-const WATCHED: [&str; 5] = [
+const WATCHED: [&str; 6] = [
     "__cudaRegisterFunction",
     "__cudaGetKernel",
     "__cudaLaunchKernel",
     "cudaLaunchKernel",
+    "cudaLaunchKernelExC",
     "cudaGraphLaunch",
 ];
 

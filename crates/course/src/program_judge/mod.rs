@@ -66,6 +66,7 @@ pub(crate) fn recipe(problem: &Problem, task: &Task, place: Place) -> Recipe {
         .into_iter()
         .filter_map(|(name, value)| Some(format!("{name}={}", value?)));
     recipe.defines.extend(defines);
+    recipe.architecture = problem.architecture;
     recipe.confinement = CONFINEMENT.get().cloned();
     if matches!(place, Place::Simulator) {
         // Host code can loop for ever too.

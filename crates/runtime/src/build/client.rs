@@ -4,7 +4,6 @@
 use std::fs;
 
 use anyhow::{Result, anyhow};
-use warpbook_device::sim;
 
 use super::{
     Recipe, cache,
@@ -40,8 +39,6 @@ pub(super) fn objects(tools: &Tools, recipe: &Recipe) -> Result<Vec<Vec<u8>>> {
         format!("-I{}", tools.toolkit().join("include").display()),
         format!("-DWARPBOOK_CHANNEL={}", process::CHANNEL),
         format!("-DWARPBOOK_MEMORY={}", serve::MEMORY),
-        format!("-DWARPBOOK_MULTIPROCESSORS={}", sim::MULTIPROCESSORS),
-        format!("-DWARPBOOK_SHARED_LIMIT={}", sim::SHARED_LIMIT),
     ];
     options.extend(recipe.per_thread_macro().map(|it| format!("-D{it}")));
     let key = format!(

@@ -124,7 +124,8 @@ pub(super) fn link(
         }
         libraries.retain(|name| !["cudart", "cuda", "nvrtc"].contains(name));
         // A driver's library has no other name, unless a toolkit is installed too.
-        libraries.extend(wants("cuInit").then_some(":libcuda.so.1"));
+        let wants_driver = wanted.difference(&defined).any(|name| is_drivers(name));
+        libraries.extend(wants_driver.then_some(":libcuda.so.1"));
         libraries.extend(["cudart_static", "rt"]);
     }
     if wants("nvrtc") {
@@ -172,12 +173,17 @@ fn symbols<'a>(objects: impl Iterator<Item = &'a [u8]>, defined: bool) -> Result
 }
 
 fn is_nvidias(function: &str) -> bool {
-    // `cu` is the driver's. The capital tells `cuInit` from the program's own `cube`.
-    let mut rests = NVIDIA
-        .iter()
-        .chain(&["cu"])
-        .filter_map(|start| function.strip_prefix(start));
-    rests.any(|rest| rest.starts_with(char::is_uppercase))
+    is_drivers(function) || NVIDIA.iter().any(|it| belongs_to(it, function))
+}
+
+pub(crate) fn is_drivers(function: &str) -> bool {
+    belongs_to("cu", function)
+}
+
+/// The capital after the library's name tells `cuInit` from the program's own `cube`.
+fn belongs_to(library: &str, function: &str) -> bool {
+    let rest = function.strip_prefix(library);
+    rest.is_some_and(|it| it.starts_with(char::is_uppercase))
         && function
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || c == '_')

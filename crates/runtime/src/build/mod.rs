@@ -14,7 +14,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
+use warpbook_device::sim::Architecture;
 
+pub(crate) use self::link::is_drivers;
 use self::{tools::Tools, unit::Unit};
 use crate::{Confinement, Finding, confine::Breach, files::Files};
 
@@ -89,6 +91,8 @@ pub struct Recipe {
     pub defines: Vec<String>,
     /// The C++ standard, such as `c++20`.
     pub standard: Option<String>,
+    /// The instructions that its kernels may use, and the card that the simulator poses as.
+    pub architecture: Architecture,
     /// Libraries to link, by the names that `-l` takes.
     pub libraries: Vec<String>,
     /// The confinement of the build and of every run. Within its walls, the compilers read
@@ -113,6 +117,16 @@ pub(crate) enum Target {
     Card(u32),
 }
 
+impl Target {
+    /// What follows `sm_` and `compute_` in nvcc's options.
+    fn suffix(self, architecture: Architecture) -> String {
+        match self {
+            Self::Card(card) if architecture == Architecture::default() => card.to_string(),
+            _ => architecture.suffix().to_owned(),
+        }
+    }
+}
+
 /// The kernels of one `.cu` file.
 pub(crate) struct DeviceCode {
     pub ptx: String,
@@ -127,6 +141,7 @@ pub(crate) struct Build {
     pub device_code: Vec<DeviceCode>,
     pub warnings: Vec<String>,
     pub release: (u32, u32),
+    pub architecture: Architecture,
     pub has_per_thread_streams: bool,
     /// Whether host threads may wait for one another in ways that the runtime does not see.
     pub has_unseen_waits: bool,
@@ -152,7 +167,8 @@ impl Build {
     pub fn assemble(&self, architecture: u32, scratch: &Path) -> Result<Result<String, String>> {
         let (tools, mut log) = (Tools::find(scratch)?, String::new());
         // An older card cannot take that PTX, and its registers would differ little.
-        let architecture = architecture.max(warpbook_device::sim::ARCHITECTURE);
+        let card = architecture.max(warpbook_device::sim::ARCHITECTURE);
+        let architecture = Target::Card(card).suffix(self.architecture);
         for code in &self.device_code {
             let mut nvcc = tools.nvcc_in(&tools.folder([("unit.ptx", code.ptx.as_bytes())])?);
             nvcc.args([
@@ -207,6 +223,7 @@ impl Build {
             device_code: device_code.collect(),
             warnings,
             release: tools.nvcc.release(),
+            architecture: recipe.architecture,
             has_per_thread_streams: recipe.per_thread_macro().is_some(),
             has_unseen_waits: linked.has_unseen_waits,
             confinement: recipe.confinement.clone(),

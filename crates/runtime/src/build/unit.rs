@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use warpbook_device::{Compiler, Nvcc, sim};
+use warpbook_device::{Compiler, Nvcc};
 
 use super::{
     Recipe, SourceFile, Target, cache, log,
@@ -61,6 +61,8 @@ struct Job<'a> {
     tools: &'a Tools,
     file: &'a SourceFile,
     target: Target,
+    /// The architecture, as in `90a`.
+    suffix: String,
     nvcc_options: Vec<String>,
     gcc_options: Vec<String>,
     confinement: Option<&'a Confinement>,
@@ -79,11 +81,12 @@ pub(super) fn compile(
     // with more in reach gets to it, and nothing that it has built gets to anyone else.
     let stranger = job.confinement.map(|it| (it, cache::digest(&file.text)));
     let key = format!(
-        "{} {:?} {:?} {:?} {target:?} {stranger:?} {}",
+        "{} {:?} {:?} {:?} {target:?} {} {stranger:?} {}",
         tools.identity(),
         file.path,
         job.nvcc_options,
         job.gcc_options,
+        job.suffix,
         [OLDER_NAMES.1, TEXTURES.1].concat()
     );
     if let Some((unit, mut objects)) = cache::load::<Unit>(&key)
@@ -183,6 +186,7 @@ impl<'a> Job<'a> {
             tools,
             file,
             target,
+            suffix: target.suffix(recipe.architecture),
             nvcc_options,
             gcc_options,
             confinement: recipe.confinement.as_ref(),
@@ -220,8 +224,9 @@ impl<'a> Job<'a> {
 
     /// The compiled file, or the compiler's messages.
     fn run(&self) -> Result<Result<Unit, String>> {
-        // Templates from NVIDIA's libraries would take far too long a second time.
-        let is_plain = !["thrust/", "cub/"]
+        // Templates from NVIDIA's libraries would take far too long a second time. And with no
+        // optimiser, the sums of a `wgmma` are moved to the stack before it has written them.
+        let is_plain = !["thrust/", "cub/", "wgmma"]
             .iter()
             .any(|it| self.file.text.contains(it));
         let wants_debug = self.target == Target::Simulator && self.file.is_cuda() && is_plain;
@@ -236,8 +241,8 @@ impl<'a> Job<'a> {
     fn optimised(&self) -> Result<Result<Unit, String>> {
         let (folder, mut nvcc) = self.prepare()?;
         let code = match self.target {
-            Target::Simulator => format!("arch=compute_{0},code=compute_{0}", sim::ARCHITECTURE),
-            Target::Card(card) => format!("arch=compute_{card},code=sm_{card}"),
+            Target::Simulator => format!("arch=compute_{0},code=compute_{0}", self.suffix),
+            Target::Card(_) => format!("arch=compute_{0},code=sm_{0}", self.suffix),
         };
         nvcc.args([
             "-c",
@@ -293,7 +298,7 @@ impl<'a> Job<'a> {
     fn debug_ptx(&self) -> Option<String> {
         let (folder, mut nvcc) = self.prepare().ok()?;
         nvcc.args(["-ptx", "-G", "-o", "unit.ptx"])
-            .arg(format!("-arch=compute_{}", sim::ARCHITECTURE));
+            .arg(format!("-arch=compute_{}", self.suffix));
         self.tools
             .run(nvcc, self.confinement, &self.folders)
             .ok()?

@@ -51,6 +51,7 @@ codes! {
     CapturedEvent = 907, "operation not permitted on an event last recorded in a capturing stream";
     StreamCaptureWrongThread = 908, "attempt to terminate a thread-local capture sequence from another thread";
     GraphExecUpdateFailure = 910, "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update";
+    InvalidClusterSize = 912, "a kernel launch error has occurred due to cluster misconfiguration";
 }
 
 impl Code {

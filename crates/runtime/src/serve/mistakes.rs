@@ -11,7 +11,7 @@ use super::{
     code::Code,
     hazards::Access,
 };
-use crate::{Finding, Kind, files::Files, report::dimensions};
+use crate::{Finding, Kind, files::Files, hopper::NEEDS_HOPPER, report::dimensions};
 
 pub const IN_A_GRAPH: &str = "a graph";
 pub const LOST_OUTPUT: &str = "a kernel's `printf` was lost, as on a card, since the program ended without waiting for it; call cudaDeviceSynchronize() before the end";
@@ -120,6 +120,11 @@ pub fn unsupported(what: &str) -> Mistake {
     )
 }
 
+pub fn refused_tensor_map(reason: &str, cure: &'static str) -> Mistake {
+    let message = format!("{CALLED} makes no tensor map: {reason}");
+    new(Kind::FailedCall, message, cure)
+}
+
 pub fn spoilt_capture(code: Code, reason: &str, began: &Origin) -> Mistake {
     let cure = "Between cudaStreamBeginCapture and cudaStreamEndCapture, only add work to the captured streams. Wait, allocate and free outside.";
     Mistake {
@@ -161,6 +166,58 @@ pub enum Excess {
         blocks: u64,
         most: u32,
     },
+    Cluster(BadCluster),
+}
+
+/// What is wrong with a launch's clusters.
+pub enum BadCluster {
+    /// The architecture has none.
+    Unknown,
+    Missing,
+    Empty([u32; 3]),
+    Differs {
+        given: [u32; 3],
+        fixed: [u32; 3],
+    },
+    Large {
+        blocks: u64,
+        most: u32,
+    },
+    Uneven([u32; 3]),
+}
+
+impl BadCluster {
+    /// The reason, and the cure.
+    pub fn words(self) -> (String, &'static str) {
+        const GIVE: &str = "Give the cluster's size once: with `__cluster_dims__` on the kernel, or with cudaLaunchAttributeClusterDimension.";
+        match self {
+            Self::Unknown => ("this card has no clusters".to_owned(), NEEDS_HOPPER),
+            Self::Missing => ("no size is given for its clusters".to_owned(), GIVE),
+            Self::Empty([x, y, z]) => (
+                format!("its clusters have {x} x {y} x {z} blocks"),
+                "Set all of `x`, `y` and `z`. An axis that you do not use is 1.",
+            ),
+            Self::Differs { given, fixed } => (
+                format!(
+                    "it asks for clusters of {}, and the kernel's have {}",
+                    dimensions(given),
+                    dimensions(fixed)
+                ),
+                GIVE,
+            ),
+            Self::Large { blocks, most } => (
+                format!("a cluster has {blocks} blocks, and this kernel's may have {most}"),
+                "Use smaller clusters. More than 8 blocks need cudaFuncAttributeNonPortableClusterSizeAllowed.",
+            ),
+            Self::Uneven(cluster) => (
+                format!(
+                    "its grid is not made of whole clusters of {}",
+                    dimensions(cluster)
+                ),
+                "The grid counts blocks. Round it up to a multiple of the cluster's size, along each axis.",
+            ),
+        }
+    }
 }
 
 pub fn refused_launch(kernel: &str, [grid, block]: [[u32; 3]; 2], excess: Excess) -> Mistake {
@@ -185,6 +242,7 @@ pub fn refused_launch(kernel: &str, [grid, block]: [[u32; 3]; 2], excess: Excess
             format!("all its {blocks} blocks must run at once, and the device holds {most}"),
             "Size the grid from cudaOccupancyMaxActiveBlocksPerMultiprocessor and the number of multiprocessors.",
         ),
+        Excess::Cluster(bad) => bad.words(),
     };
     let (grid, block) = (dimensions(grid), dimensions(block));
     new(

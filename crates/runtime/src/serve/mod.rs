@@ -162,6 +162,7 @@ pub(crate) fn serve<'a>(
     if runtime.exam.sampler.is_some() {
         runtime.machine = Machine::for_excerpts(2 * MEMORY);
     }
+    runtime.machine.pose_as(build.architecture);
     if build.confinement.is_some() {
         // The guard counts this thread's time, which is then the same with any number of cores.
         runtime.machine.use_threads(1);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cpp_demangle::{DemangleOptions, Symbol};
-use warpbook_device::sim::{self, KernelFacts, Module};
+use warpbook_device::sim::{self, Architecture, KernelFacts, Module};
 
 use super::{
     Runtime,
@@ -31,8 +31,8 @@ pub struct Modules {
     pub variables: HashMap<u64, Registered>,
     /// By the address of their memory on the host.
     pub managed: HashMap<u64, Registered>,
-    /// What `cudaFuncSetAttribute` has allowed each kernel on each device.
-    pub dynamic_shared_limits: HashMap<(u64, usize), u32>,
+    /// By kernel and device.
+    pub attributes: HashMap<(u64, usize), Attributes>,
     /// The PTX that the program has loaded by itself. Each counts as a further file.
     pub loaded: Vec<String>,
     /// By file and device. Code is decoded when it is first needed.
@@ -40,6 +40,15 @@ pub struct Modules {
     unoptimised: HashMap<(usize, usize), Option<Module>>,
     /// How often each kernel has been rehearsed.
     pub rehearsals: HashMap<u64, u32>,
+}
+
+/// What `cudaFuncSetAttribute` has set.
+#[derive(Clone, Copy, Default)]
+pub struct Attributes {
+    pub most_dynamic_shared: Option<u32>,
+    /// The blocks of a cluster along each axis, or 0.
+    pub cluster: [u32; 3],
+    pub allows_large_clusters: bool,
 }
 
 /// A kernel on one device.
@@ -50,6 +59,8 @@ pub struct Kernel {
     pub device: usize,
     pub module: Module,
     pub facts: KernelFacts,
+    pub architecture: Architecture,
+    pub attributes: Attributes,
     pub most_dynamic_shared: u32,
 }
 
@@ -71,12 +82,27 @@ impl Registered {
     }
 }
 
+impl Kernel {
+    /// How many of its blocks a multiprocessor holds at a time.
+    pub fn resident_blocks(&self, threads: u64, dynamic_shared: u64) -> u32 {
+        let fits = threads <= self.facts.most_threads.into()
+            && dynamic_shared <= self.most_dynamic_shared.into();
+        match fits {
+            true => self.architecture.resident_blocks(
+                threads as u32,
+                self.facts.shared_bytes + dynamic_shared as u32,
+            ),
+            false => 0,
+        }
+    }
+}
+
 impl Modules {
     /// After a reset, a device's variables start again from their first values.
     pub fn unload(&mut self, device: usize) {
         self.linked.retain(|key, _| key.1 != device);
         self.unoptimised.retain(|key, _| key.1 != device);
-        self.dynamic_shared_limits.retain(|key, _| key.1 != device);
+        self.attributes.retain(|key, _| key.1 != device);
     }
 }
 
@@ -143,12 +169,10 @@ impl Runtime<'_> {
         let module = self.module(call, registered.file, call.device)?;
         self.add_variables(&module, registered.file, call.device);
         let facts = module.kernel(&registered.symbol).ok_or_else(unknown)?;
-        let allowed = self
-            .modules
-            .dynamic_shared_limits
-            .get(&(function, call.device));
-        let most_dynamic_shared = allowed
-            .copied()
+        let attributes = self.modules.attributes.get(&(function, call.device));
+        let attributes = attributes.copied().unwrap_or_default();
+        let most_dynamic_shared = attributes
+            .most_dynamic_shared
             .unwrap_or(PLAIN_SHARED_LIMIT.saturating_sub(facts.shared_bytes));
         Ok(Kernel {
             function,
@@ -156,6 +180,8 @@ impl Runtime<'_> {
             device: call.device,
             module,
             facts,
+            architecture: self.build.architecture,
+            attributes,
             most_dynamic_shared,
         })
     }

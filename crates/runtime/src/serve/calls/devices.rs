@@ -87,24 +87,29 @@ fn set_device(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     Ok(())
 }
 
-pub fn attribute(runtime: &mut Runtime, call: &mut Call) -> Outcome {
-    let [result, is_known, number, value, counts_multiprocessors] = call.take();
+/// Tells the client what the simulator poses as.
+pub fn describe(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [capability, multiprocessors, shared_limit] = call.take();
+    let architecture = runtime.build.architecture;
+    call.give_int(capability, architecture.number())?;
+    call.give_int(multiprocessors, runtime.multiprocessors())?;
+    call.give_int(shared_limit, architecture.shared_limit())
+}
+
+pub fn attribute(_: &mut Runtime, call: &mut Call) -> Outcome {
+    let [result, is_known, number, value] = call.take();
     device(number)?;
     require(
         is_known != 0,
         Code::InvalidValue,
         "there is no such attribute",
     )?;
-    match counts_multiprocessors {
-        0 => call.give_int(result, value),
-        _ => call.give_int(result, runtime.multiprocessors()),
-    }
+    call.give_int(result, value)
 }
 
-pub fn properties(runtime: &mut Runtime, call: &mut Call) -> Outcome {
-    let [result, number, multiprocessors] = call.take();
+pub fn properties(_: &mut Runtime, call: &mut Call) -> Outcome {
+    let [result, number] = call.take();
     device(number)?;
-    call.give_int(multiprocessors, runtime.multiprocessors())?;
     require(
         result != 0,
         Code::InvalidValue,

@@ -1,4 +1,4 @@
-//! Modules that a program loads by itself, through the driver API.
+//! The driver API: the way to its functions, and modules that a program loads by itself.
 
 use super::host::registered;
 use crate::serve::{
@@ -7,6 +7,43 @@ use crate::serve::{
     code::Code,
     mistakes,
 };
+
+/// The client has looked the name up among the functions that it has.
+pub fn entry_point(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    const FOUND: u32 = 0;
+    const NOT_FOUND: u32 = 1;
+    const TOO_NEW: u32 = 2;
+    let [
+        name,
+        length,
+        result,
+        status,
+        function,
+        is_old_enough,
+        is_released,
+    ] = call.take();
+    let name = String::from_utf8_lossy(&runtime.client.read_at(name, length)?).into_owned();
+    if function == 0 && crate::build::is_drivers(&name) {
+        let what = format!("an entry point named `{name:.80}`");
+        runtime.report(&call.origin, mistakes::unsupported(&what));
+        return Err(Stop::GiveUp);
+    }
+    require(
+        is_released != 0,
+        Code::InvalidValue,
+        "the version is later than the driver's; 12000 stands for CUDA 12.0",
+    )?;
+    let (function, news) = match (function, is_old_enough) {
+        (0, _) => (0, NOT_FOUND),
+        (_, 0) => (0, TOO_NEW),
+        _ => (function, FOUND),
+    };
+    call.give_word(result, function)?;
+    match status {
+        0 => Ok(()),
+        _ => call.give_int(status, news),
+    }
+}
 
 /// A module's handle continues the numbers of the program's source files.
 pub fn load_module(runtime: &mut Runtime, call: &mut Call) -> Outcome {

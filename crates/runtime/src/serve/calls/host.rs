@@ -39,6 +39,7 @@ pub const NEWS: Table = &[
     ("threadJoin", |runtime, call| {
         thread(runtime, call, Order::thread_joins)
     }),
+    ("describeDevice", super::devices::describe),
     ("hostAccess", access),
     ("hostFree", free),
     ("hostCrash", crash),

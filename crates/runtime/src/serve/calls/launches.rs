@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use warpbook_device::{Shape, sim};
+use warpbook_device::Shape;
 
-use super::{Table, accept};
+use super::{Table, accept, clusters};
 use crate::serve::{
     Runtime,
     call::{Call, Outcome, Stop, require},
@@ -41,6 +41,8 @@ pub struct Wish {
     pub function: u64,
     pub grid: [u64; 3],
     pub block: [u64; 3],
+    /// The blocks of a cluster. All three are 0 if the launch names none.
+    pub cluster: [u64; 3],
     /// The address of an array of pointers to the arguments.
     pub arguments: u64,
     pub shared_bytes: u64,
@@ -57,10 +59,27 @@ impl Wish {
             function,
             grid,
             block,
+            cluster: [0; 3],
             arguments,
             shared_bytes,
             is_cooperative,
         }
+    }
+
+    /// Reads a `cudaLaunchConfig_t`, which has a stream but names no kernel.
+    pub fn read_configuration(call: &mut Call) -> (Self, u64) {
+        let (grid, block, cluster, [shared_bytes, stream, cooperative]) =
+            (call.take(), call.take(), call.take(), call.take());
+        let wish = Self {
+            function: 0,
+            grid,
+            block,
+            cluster,
+            arguments: 0,
+            shared_bytes,
+            is_cooperative: cooperative != 0,
+        };
+        (wish, stream)
     }
 }
 
@@ -71,15 +90,12 @@ pub fn launch(runtime: &mut Runtime, call: &mut Call) -> Outcome {
 }
 
 fn launch_extended(runtime: &mut Runtime, call: &mut Call) -> Outcome {
-    let (grid, block, [shared_bytes, stream, cooperative, function, arguments]) =
-        (call.take(), call.take(), call.take());
+    let (wish, stream) = Wish::read_configuration(call);
+    let [function, arguments] = call.take();
     let wish = Wish {
         function,
-        grid,
-        block,
         arguments,
-        shared_bytes,
-        is_cooperative: cooperative != 0,
+        ..wish
     };
     submit(runtime, call, wish, stream)
 }
@@ -116,6 +132,7 @@ impl Runtime<'_> {
             };
             return Err(mistakes::refused_launch(&name, [grid, block], excess).fails(code));
         }
+        let cluster = clusters::of_launch(&kernel, &wish)?;
 
         let sizes = &kernel.facts.parameter_bytes;
         require(
@@ -142,6 +159,7 @@ impl Runtime<'_> {
             kernel,
             name,
             shape,
+            cluster,
             arguments,
             is_cooperative: wish.is_cooperative,
         })))
@@ -183,20 +201,8 @@ fn excess(
             most: kernel.most_dynamic_shared,
         });
     }
-    let most = multiprocessors * resident_blocks(kernel, threads, wish.shared_bytes);
+    let most = multiprocessors * kernel.resident_blocks(threads, wish.shared_bytes);
     (wish.is_cooperative && blocks > most.into()).then_some(Excess::Cooperative { blocks, most })
-}
-
-fn resident_blocks(kernel: &Kernel, threads: u64, dynamic_shared: u64) -> u32 {
-    match threads <= kernel.facts.most_threads.into()
-        && dynamic_shared <= kernel.most_dynamic_shared.into()
-    {
-        true => sim::resident_blocks(
-            threads as u32,
-            kernel.facts.shared_bytes + dynamic_shared as u32,
-        ),
-        false => 0,
-    }
 }
 
 pub fn attributes(runtime: &mut Runtime, call: &mut Call) -> Outcome {
@@ -204,25 +210,42 @@ pub fn attributes(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let kernel = runtime.kernel(call, function)?;
     call.give_word(shared, kernel.facts.shared_bytes.into())?;
     call.give_int(threads, kernel.facts.most_threads)?;
-    call.give_int(dynamic_shared, kernel.most_dynamic_shared)
+    call.give_int(dynamic_shared, kernel.most_dynamic_shared)?;
+    clusters::give_attributes(&kernel, call)
 }
 
 fn set_attribute(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     const MAX_DYNAMIC_SHARED_MEMORY_SIZE: u64 = 8;
+    const REQUIRED_CLUSTER_WIDTH: u64 = 11;
+    const REQUIRED_CLUSTER_DEPTH: u64 = 13;
+    const NON_PORTABLE_CLUSTER_SIZE_ALLOWED: u64 = 14;
     let [function, attribute, value] = call.take();
     let kernel = runtime.kernel(call, function)?;
-    if attribute == MAX_DYNAMIC_SHARED_MEMORY_SIZE {
-        let most = sim::SHARED_LIMIT.saturating_sub(kernel.facts.shared_bytes);
-        require(
-            value <= most.into(),
-            Code::InvalidValue,
-            &format!("this kernel can have at most {most} bytes of dynamic shared memory here"),
-        )?;
-        runtime
-            .modules
-            .dynamic_shared_limits
-            .insert((function, call.device), value as u32);
+    let mut attributes = kernel.attributes;
+    match attribute {
+        MAX_DYNAMIC_SHARED_MEMORY_SIZE => {
+            let limit = kernel.architecture.shared_limit();
+            let most = limit.saturating_sub(kernel.facts.shared_bytes);
+            require(
+                value <= most.into(),
+                Code::InvalidValue,
+                &format!("this kernel can have at most {most} bytes of dynamic shared memory here"),
+            )?;
+            attributes.most_dynamic_shared = Some(value as u32);
+        }
+        REQUIRED_CLUSTER_WIDTH..=REQUIRED_CLUSTER_DEPTH => {
+            require(
+                kernel.facts.cluster.is_none(),
+                Code::NotPermitted,
+                "`__cluster_dims__` has fixed this kernel's clusters",
+            )?;
+            attributes.cluster[(attribute - REQUIRED_CLUSTER_WIDTH) as usize] = value as u32;
+        }
+        NON_PORTABLE_CLUSTER_SIZE_ALLOWED => attributes.allows_large_clusters = value != 0,
+        _ => {}
     }
+    let key = (function, call.device);
+    runtime.modules.attributes.insert(key, attributes);
     Ok(())
 }
 
@@ -234,7 +257,7 @@ fn occupancy(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         Code::InvalidValue,
         "a block needs at least one thread",
     )?;
-    let mut blocks = resident_blocks(&kernel, threads, dynamic_shared);
+    let mut blocks = kernel.resident_blocks(threads, dynamic_shared);
     if let Some(sampler) = runtime.exam.sampler.as_ref().filter(|_| blocks > 0) {
         let symbol = &kernel.registered.symbol;
         blocks = sampler
@@ -247,12 +270,13 @@ fn occupancy(runtime: &mut Runtime, call: &mut Call) -> Outcome {
 fn available_shared(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let [result, function, blocks, threads] = call.take();
     let kernel = runtime.kernel(call, function)?;
-    let fits = (1..=resident_blocks(&kernel, threads, 0).into()).contains(&blocks);
+    let fits = (1..=kernel.resident_blocks(threads, 0).into()).contains(&blocks);
     require(
         fits,
         Code::InvalidValue,
         "a multiprocessor cannot hold that many such blocks",
     )?;
-    let bytes = (sim::SHARED_LIMIT / blocks as u32).saturating_sub(kernel.facts.shared_bytes);
+    let share = kernel.architecture.shared_limit() / blocks as u32;
+    let bytes = share.saturating_sub(kernel.facts.shared_bytes);
     call.give_word(result, bytes.min(kernel.most_dynamic_shared).into())
 }

@@ -1,5 +1,6 @@
 //! The functions of CUDA's runtime API, by subject. Each checks its arguments as NVIDIA's does.
 
+mod clusters;
 mod copies;
 mod devices;
 mod driver;
@@ -9,6 +10,7 @@ mod host;
 mod launches;
 mod memory;
 mod streams;
+mod tensor_maps;
 
 use super::{
     Health, Runtime,
@@ -21,11 +23,12 @@ type Handler = fn(&mut Runtime, &mut Call) -> Outcome;
 type Table = &'static [(&'static str, Handler)];
 
 /// The calls whose arguments the client passes on as they come.
-const FORWARDED: [Table; 6] = [
+const FORWARDED: [Table; 7] = [
     devices::CALLS,
     memory::CALLS,
     copies::CALLS,
     launches::CALLS,
+    clusters::CALLS,
     streams::CALLS,
     graphs::CALLS,
 ];
@@ -40,6 +43,8 @@ const PREPARED: Table = &[
     ("cudaFuncGetAttributes", launches::attributes),
     ("cuModuleLoadData", driver::load_module),
     ("cuModuleGetFunction", driver::find_function),
+    ("cudaGetDriverEntryPoint", driver::entry_point),
+    ("cuTensorMapEncodeTiled", tensor_maps::encode),
     ("storeDescription", memory::store_description),
     ("cudaPointerGetAttributes", memory::attributes),
 ];

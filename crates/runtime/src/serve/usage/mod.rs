@@ -171,8 +171,8 @@ impl Usage {
         let (shape, kernel) = (launch.shape, &launch.kernel);
         let product = |size: [u32; 3]| size.map(u64::from).into_iter().product::<u64>();
         let (blocks, threads) = (product(shape.grid), product(shape.block));
-        let shared_bytes = kernel.facts.shared_bytes + shape.shared_bytes;
-        let resident = sim::MULTIPROCESSORS * sim::resident_blocks(threads as u32, shared_bytes);
+        let resident =
+            sim::MULTIPROCESSORS * kernel.resident_blocks(threads, shape.shared_bytes.into());
         let counts = &mut self.counts;
         counts.launches += 1;
         counts.threads = counts

@@ -33,6 +33,7 @@ pub struct Launch {
     pub kernel: Kernel,
     pub name: String,
     pub shape: Shape,
+    pub cluster: Option<[u32; 3]>,
     pub arguments: Vec<Vec<u8>>,
     pub is_cooperative: bool,
 }
@@ -83,6 +84,7 @@ impl Runtime<'_> {
             launch.shape,
             &launch.arguments,
         );
+        call.cluster = launch.cluster;
         if launch.is_cooperative {
             call.workspace = self.machine.alloc("the grid's barrier", 4, 8)?;
             self.machine.fill(call.workspace, 8, 0)?;
