@@ -41,6 +41,7 @@ mod simulation_quad;
 mod simulation_stages;
 mod simulator;
 mod solutions;
+mod sorting;
 #[cfg(target_os = "linux")]
 mod stencil;
 mod support;
