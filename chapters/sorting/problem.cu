@@ -9,7 +9,10 @@
 constexpr int DIGITS = 256, PASSES = 4;
 
 // The digit that has this many bits, from bit `lowest` up.
-static int digit_of(unsigned key, int lowest, int bits) { return key >> lowest & ((1 << bits) - 1); }
+static int digit_of(unsigned key, int lowest, int bits)
+{
+    return key >> lowest & ((1 << bits) - 1);
+}
 
 // For each value of that digit, the number of keys in which it is smaller.
 static std::vector<int> starts_of(const unsigned* keys, int n, int lowest, int bits)
@@ -75,8 +78,15 @@ static void rank_groups(const unsigned* in, int* ranks, int n, int pass, int gro
     }
 }
 
-void rank_rows(const unsigned* in, int* ranks, int n, int pass) { rank_groups(in, ranks, n, pass, 32); }
-void rank_strips(const unsigned* in, int* ranks, int n, int pass) { rank_groups(in, ranks, n, pass, 512); }
+void rank_rows(const unsigned* in, int* ranks, int n, int pass)
+{
+    rank_groups(in, ranks, n, pass, 32);
+}
+
+void rank_strips(const unsigned* in, int* ranks, int n, int pass)
+{
+    rank_groups(in, ranks, n, pass, 512);
+}
 
 void find_median(const unsigned* in, unsigned* median, int n)
 {
@@ -134,11 +144,15 @@ template <class Call> static void with_room(Call call)
 
 void baseline_cub(const unsigned* in, unsigned* out, int n)
 {
-    with_room([&](void* room, size_t& bytes) { cub::DeviceRadixSort::SortKeys(room, bytes, in, out, n); });
+    with_room([&](void* room, size_t& bytes) {
+        cub::DeviceRadixSort::SortKeys(room, bytes, in, out, n);
+    });
 }
 
 void baseline_cub_merge(const unsigned* a, const unsigned* b, unsigned* out, int m, int n)
 {
-    with_room([&](void* room, size_t& bytes) { cub::DeviceMerge::MergeKeys(room, bytes, a, m, b, n, out); });
+    with_room([&](void* room, size_t& bytes) {
+        cub::DeviceMerge::MergeKeys(room, bytes, a, m, b, n, out);
+    });
 }
 #endif
