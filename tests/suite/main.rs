@@ -2,6 +2,8 @@
 //!
 //! They use the simulator and the pinned NVRTC, and so give the same results on every machine.
 
+#[cfg(target_os = "linux")]
+mod attention;
 mod basics;
 mod bench;
 mod book;
