@@ -42,6 +42,9 @@ pub enum Work {
     },
     Collective,
     MatrixProduct,
+    Bulk {
+        bytes: u32,
+    },
     Frame {
         rows: usize,
     },
@@ -73,6 +76,7 @@ impl Work {
             Work::Ordering { steps, nodes } => steps + nodes / 4,
             Work::Collective => 2,
             Work::MatrixProduct => 8,
+            Work::Bulk { bytes } => (16 + bytes / 64).into(),
             Work::Frame { rows } => rows as u64 / 64,
             Work::CopiedRows(rows) => rows as u64 / 8,
             Work::SharedMemory { bytes } => (bytes / 1024).into(),

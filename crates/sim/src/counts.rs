@@ -1,6 +1,6 @@
 //! The listener that makes a launch's [`Profile`].
 
-use crate::listen::{Action, Event, Issue, Occurrence};
+use crate::listen::{Action, Event, Haul, Issue, Occurrence};
 use crate::memory::{ArrayId, Home, PerArray};
 use crate::program::{Line, Program, Role};
 use crate::ptx::Space;
@@ -71,6 +71,13 @@ impl Counts {
             }
             (Action::Update { .. } | Action::Arrive { .. }, _) => self.atomic(event, array, space),
         }
+    }
+
+    /// A bulk copy is no warp's request, so only its sectors count.
+    pub fn bulk_copy(&mut self, line: Line, haul: Haul) {
+        let counters = &mut self.lines[line as usize];
+        counters.global_load_sectors += haul.loaded.sectors;
+        counters.global_store_sectors += haul.stored.sectors;
     }
 
     /// Adds what another core has counted of other blocks.

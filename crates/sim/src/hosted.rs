@@ -125,6 +125,8 @@ pub struct KernelFacts {
     pub cluster: Option<[u32; 3]>,
     /// Whether it runs only in clusters. If it gives no sides, its launch must.
     pub needs_cluster: bool,
+    /// The most blocks of a cluster, if `__launch_bounds__` gives that.
+    pub most_cluster_blocks: Option<u32>,
     /// Where it begins.
     pub site: Option<Site>,
 }
@@ -156,6 +158,7 @@ impl Module {
             most_threads: kernel.max_threads.unwrap_or(1024).min(1024) as u32,
             cluster: kernel.cluster,
             needs_cluster: kernel.needs_cluster,
+            most_cluster_blocks: kernel.max_cluster,
             site: program.site(kernel.line),
         })
     }

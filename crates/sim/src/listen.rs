@@ -7,13 +7,14 @@ use crate::counts::Counts;
 use crate::excerpt::Scribe;
 use crate::footprint::Recorder;
 use crate::lanes::Lanes;
-use crate::memory::{Array, ArrayId, Element, Home, Request, Seat};
-use crate::program::{Access, Instruction, Line, Scope, Strength};
+use crate::memory::{Array, ArrayId, Element, Home, Request, Seat, Spot};
+use crate::program::{Access, Instruction, Line, Location, Scope, Strength};
 use crate::race::Detector;
 use crate::survey::Surveyor;
-use crate::thread::{BlockIndex, Here, WarpIndex, Warps};
+use crate::thread::{BlockIndex, Here, ThreadIndex, WarpIndex, Warps};
 use crate::trace::Tracer;
 use crate::warp::Frame;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// An instruction that some lanes of a warp are about to execute.
@@ -119,6 +120,80 @@ pub enum Synchronisation {
     CommitCopies(WarpIndex, Lanes),
     /// The lanes wait for their copies, apart from so many of their latest groups.
     AwaitCopies(WarpIndex, Lanes, u32),
+    Pipeline(Pipeline),
+}
+
+/// Such a step, where work in the background or another block takes part.
+#[derive(Clone, Copy)]
+pub enum Pipeline {
+    /// A thread's bulk copy reports to a barrier in memory.
+    Deliver(ThreadIndex, Spot),
+    /// A phase ends that has waited for such copies.
+    EndPhase(Spot),
+    CommitStores(WarpIndex, Lanes),
+    /// The lanes wait for their bulk stores, apart from so many of their latest groups.
+    AwaitStores(WarpIndex, Lanes, u32),
+    CommitProducts(WarpIndex),
+    /// The same for the products of a warp, once its whole warpgroup has come there.
+    AwaitProducts(WarpIndex, u32),
+    ProxyFence(WarpIndex, Lanes),
+    /// Lanes reach the cluster's barrier. It opens when all have, and then they pass it.
+    ReachCluster(WarpIndex, Lanes),
+    OpenCluster,
+    PassCluster(WarpIndex, Lanes),
+}
+
+/// What works on shared memory in the background.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Engine {
+    /// A bulk copy writes there, and reports to this barrier.
+    Fill(Spot),
+    /// Such a copy reads there, on its way to another block.
+    Send(Spot),
+    /// A bulk copy reads there, on its way to global memory.
+    Store,
+    /// A `wgmma` reads there.
+    Product,
+}
+
+impl Engine {
+    pub fn writes(self) -> bool {
+        matches!(self, Engine::Fill(_))
+    }
+}
+
+/// The work on a shared array that a lane has just given to an engine.
+pub struct Sweep<'e> {
+    pub here: Here,
+    pub lane: usize,
+    pub engine: Engine,
+    pub array: ArrayId,
+    pub declared: &'e Arc<Array>,
+    /// The offset of each piece of 16 bytes.
+    pub pieces: &'e [u32],
+}
+
+/// What one bulk copy has moved.
+#[derive(Clone, Copy, Default)]
+pub struct Haul {
+    /// From and to global memory.
+    pub loaded: Traffic,
+    pub stored: Traffic,
+    /// The bytes that went to other blocks.
+    pub passed_on: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub bytes: u64,
+    pub sectors: u64,
+}
+
+impl Traffic {
+    pub fn add(&mut self, range: &Range<u32>) {
+        self.bytes += range.len() as u64;
+        self.sectors += u64::from(range.end.div_ceil(32) - range.start / 32);
+    }
 }
 
 /// Something that a warp does, and that has a counter of its own.
@@ -198,6 +273,22 @@ impl Listeners {
         if let Some(footprints) = &mut self.footprints {
             footprints.access(event);
         }
+    }
+
+    pub fn sweep(&mut self, sweep: &Sweep) {
+        self.races.sweep(sweep);
+    }
+
+    pub fn bulk_copy(&mut self, line: Line, haul: Haul) {
+        self.counts.bulk_copy(line, haul);
+        if let Some(surveyor) = &mut self.surveyor {
+            surveyor.bulk_copy(haul);
+        }
+    }
+
+    /// The running block's last thread has exited at this place.
+    pub fn end_block(&mut self, exit: Location) {
+        self.races.end_block(exit);
     }
 
     /// A kernel frees an allocation.

@@ -86,6 +86,16 @@ impl Lane for Halves {
 /// The only NaN that a GPU's single-precision arithmetic makes.
 const NAN: u32 = 0x7fff_ffff;
 
+/// The bits of the nearest BF16 value.
+#[inline(always)]
+fn narrow_to_bf16(value: f32) -> u32 {
+    let bits = value.to_bits();
+    match value.is_nan() {
+        true => NAN >> 16,
+        false => bits.wrapping_add(0x7fff + (bits >> 16 & 1)) >> 16,
+    }
+}
+
 /// A [`Wide`] from what it does to one lane.
 macro_rules! wide {
     (|$($name:ident: $ty:ty),*| $body:expr) => {
@@ -243,6 +253,18 @@ pub fn find(opcode: &str) -> Option<Wide> {
         "cvt.rzi.s32.f32" => wide!(|a: f32| i64::from(a as i32)),
         "cvt.rn.f32.f64" => wide!(|a: f64| a as f32),
         "cvt.f64.f32" => wide!(|a: f32| f64::from(a)),
+        "cvt.f32.bf16" => wide!(|a: u32| a << 16),
+        "cvt.rn.bf16.f32" => wide!(|a: f32| narrow_to_bf16(a)),
+        "cvt.rn.bf16x2.f32" => {
+            wide!(|high: f32, low: f32| narrow_to_bf16(high) << 16 | narrow_to_bf16(low))
+        }
+        "ex2.approx.f32" => wide!(|a: f32| f64::from(a).exp2() as f32),
+        "ex2.approx.ftz.f32" => wide!(|a: f32| if a < -126.0 {
+            0.0
+        } else {
+            f64::from(a).exp2() as f32
+        }),
+        "cvt.sat.f32.f32" => wide!(|a: f32| if a > 0.0 { a.min(1.0) } else { 0.0 }),
         "cvt.f32.f16" => wide!(|a: u32| widen_half(a)),
         "cvt.rna.tf32.f32" => {
             wide!(|a: u32| if f32::from_bits(a).is_nan() {

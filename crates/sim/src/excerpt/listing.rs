@@ -174,7 +174,7 @@ fn deed(op: &Op, first_step: u32) -> Deed {
             is_uncached: access.cache == Cache::Bypassed || access.strength != Strength::Weak,
             is_read_only: access.cache == Cache::ReadOnly,
         },
-        Op::Store(access) => Deed::Store {
+        Op::Store(access) | Op::SetUpBarrier(access) => Deed::Store {
             offset: access.offset,
             is_strong: access.strength != Strength::Weak,
         },
@@ -183,15 +183,26 @@ fn deed(op: &Op, first_step: u32) -> Deed {
         Op::CommitCopies => Deed::CommitCopies,
         &Op::AwaitCopies(groups) => Deed::AwaitCopies(groups),
         Op::Barrier(_) => Deed::Barrier,
-        Op::Fence(_) => Deed::Fence,
+        Op::Fence(_) | Op::ProxyFence => Deed::Fence,
         &Op::Branch(target) => Deed::Branch(first_step + target as u32),
         Op::Switch(_) | Op::Call(_) | Op::Return | Op::Exit | Op::Trap => Deed::Jump,
         &Op::Collective(Collective::Multiply { depth, factor, .. }) => Deed::Multiply {
             depth: depth as u32,
             bits: factor.bits,
         },
-        Op::Collective(Collective::Deal { .. } | Collective::Synchronize) => Deed::Other,
+        Op::Collective(
+            Collective::Deal { .. } | Collective::Collect { .. } | Collective::Synchronize,
+        ) => Deed::Other,
         Op::Collective(_) => Deed::Exchange,
+        // No excerpt is made of a kernel that has most of these.
+        Op::ExpectBytes(_)
+        | Op::BulkCopy(_)
+        | Op::CommitStores
+        | Op::AwaitStores(_)
+        | Op::Product(_)
+        | Op::CommitProducts
+        | Op::AwaitProducts(_)
+        | Op::Cluster(_) => Deed::Other,
         Op::Observe(..) | Op::Check(_) | Op::Nothing | Op::Unsupported(_) => Deed::Other,
     }
 }

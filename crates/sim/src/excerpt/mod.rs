@@ -10,13 +10,13 @@ pub use leap::Leap;
 pub use listing::{Deed, Step, Storage, Word};
 
 use crate::execute::Core;
-use crate::fault::Flow;
+use crate::fault::{Flow, Limit};
 use crate::lanes;
 use crate::listen::{Action, Event, Issue};
 use crate::memory::{Home, Request};
-use crate::program::{Program, Role};
+use crate::program::{Location, Program, Role};
 use crate::schedule::Scheduler;
-use crate::thread::BlockIndex;
+use crate::thread::ClusterIndex;
 use crate::warp::{Path, Warp};
 use leap::{Loop, Turn};
 use std::collections::BTreeMap;
@@ -219,7 +219,10 @@ fn place<T>(items: &[T], item: &T) -> usize {
 
 /// Runs the excerpt's block until it ends or its work is done. Tells how many blocks have ended.
 pub(crate) fn run(core: &mut Core, excerpt: Excerpt) -> Flow<u64> {
-    let mut scheduler = Scheduler::new(std::iter::once(BlockIndex(excerpt.block)));
+    if core.plan.scene.program.has_pipelines || core.plan.clusters.size() > 1 {
+        return Err(Limit::Excerpt.at(Location::default()));
+    }
+    let mut scheduler = Scheduler::new(std::iter::once(ClusterIndex(excerpt.block)));
     while core.budget.spent() < excerpt.work && scheduler.advance(core)? {}
     if let Some(scribe) = &mut core.listeners.scribe {
         (scribe.transcript.has_ended, scribe.transcript.work) =

@@ -8,6 +8,9 @@ use crate::program::Barrier;
 use crate::thread::Party;
 use crate::warp::{Path, State, Warp};
 
+/// The barriers that a kernel can name. Those of the warpgroups are numbered after them.
+pub const NAMED_BARRIERS: usize = 16;
+
 /// One of the instructions that wait at a barrier, as reached by a chain of calls.
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -43,11 +46,20 @@ pub fn arrive(core: &mut Core, warp: &mut Warp, path: Path, barrier: Barrier) ->
     );
     let [number, threads] =
         [0, 1].map(|input| frame[instruction.inputs[input]].values[lanes.first()]);
-    if number >= 16 || threads % 32 != 0 || threads as usize > 32 * core.plan.warps() {
+    let number = if barrier.is_of_warpgroup {
+        NAMED_BARRIERS + warp.index.0 / 4
+    } else if number as usize >= NAMED_BARRIERS
+        || threads % 32 != 0
+        || threads as usize > 32 * core.plan.warps()
+    {
         return Err(Mistake::BadBarrier { number, threads }.by(party));
-    }
+    } else {
+        core.listeners
+            .occurrence(party.location.line, Occurrence::BarrierArrival);
+        number as usize
+    };
     let arrival = Arrival {
-        number: number as usize,
+        number,
         expected: threads,
         place: (barrier.aligned && threads == 0).then_some(Place {
             id: (frame.caller.chain, path.at),
@@ -60,8 +72,6 @@ pub fn arrive(core: &mut Core, warp: &mut Warp, path: Path, barrier: Barrier) ->
             None => Lanes::NONE,
         },
     };
-    core.listeners
-        .occurrence(party.location.line, Occurrence::BarrierArrival);
     warp.add(Path {
         state: State::Barrier(arrival.number),
         ..path

@@ -21,6 +21,7 @@ pub fn start_kernel<'a>(core: &mut Core<'a>, warp: &mut Warp<'a>, block: BlockIn
     warp.live = Lanes::below(plan.threads() - warp.index.thread(0).0);
     warp.has_rejoined = false;
     warp.polls.fill(0);
+    (warp.at_cluster_barrier, warp.past_cluster_barrier) = Default::default();
     warp.spare_frames.clear();
     warp.spare_frames.extend((0..warp.frames.len()).rev());
     let frame = open_frame(core, warp, kernel, Caller::default(), warp.live)?;
@@ -159,7 +160,7 @@ fn pass(
     let location = warp.location(&path);
     for (&from, &to) in from.iter().zip(to) {
         core.unset
-            .read(&mut warp.frames[path.frame], &[from], path.lanes, location);
+            .carry(&mut warp.frames[path.frame], from, path.lanes, location);
         let row = warp.frames[path.frame][from].part(path.lanes);
         warp.frames[frame][to].copy_from(&row, path.lanes);
     }

@@ -49,7 +49,7 @@ pub fn arrive(
             }
             if matches!(
                 collective,
-                Collective::Multiply { .. } | Collective::Deal { .. }
+                Collective::Multiply { .. } | Collective::Deal { .. } | Collective::Collect { .. }
             ) && warp.live != Lanes::ALL
             {
                 return Err(Mistake::PartialMatrix.by(here.party(path.lanes.first())));
@@ -164,17 +164,25 @@ fn perform(
     results: &mut [TrackedRow; 4],
 ) {
     core.budget.charge(Work::Collective);
-    if !matches!(
-        collective,
-        Collective::Synchronize | Collective::Deal { .. } | Collective::Multiply { .. }
-    ) {
-        core.listeners
-            .synchronisation(Synchronisation::Exchange(here.warp, lanes));
+    let step = match collective {
+        Collective::Synchronize => Some(Synchronisation::Warp(here.warp, lanes)),
+        // Once the rows have been dealt out, any one lane may hand their tile back to a producer.
+        Collective::Deal { .. } if core.plan.scene.program.has_pipelines => {
+            Some(Synchronisation::Warp(here.warp, lanes))
+        }
+        Collective::Deal { .. } | Collective::Collect { .. } | Collective::Multiply { .. } => None,
+        _ => Some(Synchronisation::Exchange(here.warp, lanes)),
+    };
+    if let Some(step) = step {
+        core.listeners.synchronisation(step);
     }
     match *collective {
-        Collective::Synchronize => core
-            .listeners
-            .synchronisation(Synchronisation::Warp(here.warp, lanes)),
+        Collective::Synchronize => {}
+        Collective::Elect => {
+            results[0].values = [lanes.first() as u32; 32];
+            results[1].values[lanes.first()] = 1;
+        }
+        Collective::Collect { transpose } => matrix::collect(operands, transpose, results),
         Collective::Shuffle(mode) => {
             core.listeners
                 .occurrence(here.location.line, Occurrence::Shuffle);

@@ -17,13 +17,16 @@ pub fn copy_registers(
     lanes: Lanes,
 ) {
     for (&input, &output) in instruction.inputs.iter().zip(&instruction.outputs) {
-        if frame[input].unset().meets(lanes) {
-            tracker.read(frame, &[input], lanes, frame.location(instruction));
+        let values = frame[input].values;
+        if !frame[input].unset().meets(lanes) {
+            frame[output].set(lanes, &values);
+        } else if let (Some(origin), Lanes::ALL) = (frame[input].flight(), lanes) {
+            frame[output].set(lanes, &values);
+            frame[output].hold(origin);
+        } else {
+            tracker.carry(frame, input, lanes, frame.location(instruction));
             let row = frame[input].part(lanes);
             frame[output].copy_from(&row, lanes);
-        } else {
-            let values = frame[input].values;
-            frame[output].set(lanes, &values);
         }
     }
 }

@@ -30,6 +30,25 @@ pub fn deal(words: &[&TrackedRow], transpose: bool, matrices: &mut [TrackedRow])
     }
 }
 
+/// `stmatrix`, the reverse of [`deal`].
+pub fn collect(matrices: &[&TrackedRow], transpose: bool, words: &mut [TrackedRow; 4]) {
+    for (matrix, first) in matrices.iter().zip([0, 8, 16, 24]) {
+        for (lane, half) in (0..64).map(|element| (element / 2, element % 2)) {
+            let (row, column) = place(lane, half, transpose);
+            let moved = |bits: u32| (bits >> (half * 16) & 0xffff) << (column % 2 * 16);
+            let (word, taint) = (&mut words[column / 2], matrix.taint(lane));
+            word.values[first + row] |= moved(matrix.values[lane]);
+            if moved(taint.bits) != 0 {
+                word.set_taint(
+                    first + row,
+                    word.taint(first + row)
+                        .or(taint.with_bits(moved(taint.bits))),
+                );
+            }
+        }
+    }
+}
+
 /// The row and the column of the element that goes to one half of a lane's word.
 fn place(lane: usize, half: usize, transpose: bool) -> (usize, usize) {
     let (row, column) = (lane / 4, lane % 4 * 2 + half);

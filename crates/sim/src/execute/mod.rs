@@ -2,8 +2,10 @@
 
 mod atomic;
 mod barrier;
+mod bulk;
 mod calls;
 mod check;
+mod cluster;
 mod collective;
 mod compute;
 mod copy;
@@ -12,20 +14,24 @@ mod format;
 mod library;
 mod matrix;
 mod mbarrier;
+mod phases;
 mod port;
 mod special;
+mod stretch;
 mod transfer;
+mod warpgroup;
 
-pub use barrier::{Arrival, Place};
+pub use barrier::{Arrival, NAMED_BARRIERS, Place};
 pub use calls::{FRAME_MEMORY, start_kernel};
 pub use exchange::tally;
 pub use library::Output;
+pub use phases::Phases;
 
 use crate::budget::{Budget, Deadline, Loop, Work};
 use crate::fault::{Flow, Limit, Mistake, Purpose};
 use crate::lanes::Lanes;
 use crate::launch::{Journal, Plan};
-use crate::listen::{Issue, Listeners, Occurrence, Synchronisation};
+use crate::listen::{Issue, Listeners, Occurrence, Pipeline, Synchronisation};
 use crate::memory::{Memory, Patterns};
 use crate::processor::vectorised;
 use crate::program::{NO_LINE, Op, Special};
@@ -44,6 +50,8 @@ pub struct Core<'a> {
     /// Only a core that works beside others has one.
     pub journal: Option<Journal>,
     pub patterns: Patterns,
+    /// Those of the running cluster.
+    pub phases: Phases,
     /// The memory that the frames of all warps take.
     pub frame_bytes: usize,
 }
@@ -191,6 +199,11 @@ fn execute_rarer<'a>(
 ) -> Flow<Next> {
     let (instruction, index) = (warp.instruction(&path), warp.index);
     let here = warp.here(warp.location(&path));
+    let group = warp.product_groups;
+    let pipeline = |core: &mut Core, step| {
+        core.listeners
+            .synchronisation(Synchronisation::Pipeline(step))
+    };
     let port = &mut Port::new(core, warp, &path);
     match &instruction.op {
         Op::Observe(access, wanted) => {
@@ -204,6 +217,22 @@ fn execute_rarer<'a>(
             return mbarrier::arrive(port, instruction, access, *waits, lanes);
         }
         Op::TestPhase(access) => return mbarrier::test(port, instruction, access, lanes),
+        Op::SetUpBarrier(access) => mbarrier::set_up(port, instruction, access, lanes)?,
+        Op::ExpectBytes(access) => mbarrier::expect(port, instruction, access, lanes)?,
+        &Op::BulkCopy(copy) => bulk::execute(port, &instruction.inputs, copy, lanes)?,
+        Op::CommitStores => pipeline(core, Pipeline::CommitStores(index, lanes)),
+        &Op::AwaitStores(groups) => pipeline(core, Pipeline::AwaitStores(index, lanes, groups)),
+        Op::Product(product) => warpgroup::start(port, instruction, product, lanes, group)?,
+        Op::CommitProducts => {
+            warp.product_groups = group.wrapping_add(1);
+            pipeline(core, Pipeline::CommitProducts(index));
+        }
+        &Op::AwaitProducts(groups) => {
+            warpgroup::settle(warp, groups);
+            pipeline(core, Pipeline::AwaitProducts(index, groups));
+        }
+        Op::ProxyFence => pipeline(core, Pipeline::ProxyFence(index, lanes)),
+        &Op::Cluster(step) => return cluster::execute(core, warp, path, step, lanes),
         Op::CommitCopies => core
             .listeners
             .synchronisation(Synchronisation::CommitCopies(index, lanes)),
@@ -249,7 +278,8 @@ fn execute_rarer<'a>(
                 &Op::Call(callee) => calls::call(core, warp, path, callee)?,
                 Op::Return if path.frame > 0 => calls::leave(core, warp, path),
                 _ => {
-                    warp.live -= path.lanes;
+                    (warp.live, warp.exit) = (warp.live - path.lanes, here.location);
+                    cluster::leave(core, warp, path.lanes);
                     collective::hold_complete_meetings(core, warp);
                 }
             }

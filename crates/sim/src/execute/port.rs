@@ -73,7 +73,7 @@ impl<'p, 'a> Port<'p, 'a> {
     }
 
     #[inline(always)]
-    fn here(&self) -> Here {
+    pub fn here(&self) -> Here {
         Here {
             block: self.block,
             warp: self.warp,
@@ -145,7 +145,7 @@ impl<'p, 'a> Port<'p, 'a> {
     ) -> Flow<(Home, Request)> {
         let address = self.addresses(pointer, access).of(lanes.first());
         let Some((home, base)) = self.locate(address, access.space) else {
-            return Err(self.fault(lanes, Mistake::Wild { verb, address }));
+            return Err(self.wild(lanes, verb, address));
         };
         let extent = Extent {
             base,
@@ -175,7 +175,7 @@ impl<'p, 'a> Port<'p, 'a> {
 
     /// The array that `address` was derived from, and the address of its first byte.
     #[inline(always)]
-    fn locate(&mut self, address: u64, space: Space) -> Option<(Home, u64)> {
+    pub fn locate(&mut self, address: u64, space: Space) -> Option<(Home, u64)> {
         let full = match space {
             Space::Shared => address::widen_shared(address),
             _ => address,
@@ -206,7 +206,7 @@ impl<'p, 'a> Port<'p, 'a> {
     }
 
     #[inline(always)]
-    fn announce(&mut self, home: Home, request: &Request, access: &Access, action: Action) {
+    pub fn announce(&mut self, home: Home, request: &Request, access: &Access, action: Action) {
         let here = self.here();
         let Core {
             memory,
@@ -239,6 +239,27 @@ impl<'p, 'a> Port<'p, 'a> {
             access,
             action,
         });
+    }
+
+    /// The mistake of an access to an address that leads to no array.
+    #[cold]
+    pub fn wild(&self, lanes: Lanes, verb: Verb, address: u64) -> Box<Fault> {
+        let full = address::widen_shared(address);
+        let (rank, members) = (
+            self.core.memory.rank_of(full),
+            self.core.plan.clusters.size(),
+        );
+        let is_shared = matches!(address::split(full), Some((Area::Shared, _)));
+        match is_shared && rank >= members && self.core.plan.scene.program.is_for_hopper {
+            true => self.fault(lanes, Mistake::NoSuchRank { rank, members }),
+            false => self.fault(lanes, Mistake::Wild { verb, address }),
+        }
+    }
+
+    /// Whether a local array is one of the kernel's own parameters.
+    pub fn is_argument(&self, frame: usize, array: usize) -> bool {
+        let this = self.frame_at(frame);
+        frame == 0 && this.function.parameters.contains(&this.row_of(array, 0))
     }
 
     #[cold]
@@ -335,6 +356,16 @@ impl Port<'_, '_> {
         self.core
             .unset
             .read(self.frame, &[register], lanes, location);
+        self.frame[register].part(lanes)
+    }
+
+    /// The same, for one that stays in its thread, and so may be in flight.
+    #[inline(always)]
+    pub fn moved(&mut self, register: Register, lanes: Lanes) -> TrackedRow {
+        if self.frame[register].unset().meets(lanes) {
+            let location = self.location();
+            self.core.unset.carry(self.frame, register, lanes, location);
+        }
         self.frame[register].part(lanes)
     }
 

@@ -91,7 +91,10 @@ pub fn store(port: &mut Port, instruction: &Instruction, access: &Access, lanes:
                         home,
                         request,
                         #[inline(always)]
-                        |port, word| port.input(values[word], lanes),
+                        |port, word| match home {
+                            Home::Local { .. } => port.moved(values[word], lanes),
+                            Home::Stored(..) => port.input(values[word], lanes),
+                        },
                     )?;
                     Ok(Action::Write { altered })
                 },

@@ -1,6 +1,9 @@
 //! What can go wrong, as values. [`wording`] alone turns them into sentences.
 
+mod pipeline;
 pub mod wording;
+
+pub use pipeline::{Actor, BarrierState, BulkMistake, Clash, PipelineFault, Tally, Trouble};
 
 use crate::lanes::Lanes;
 use crate::memory::Element;
@@ -37,6 +40,7 @@ pub enum Fault {
         lane: usize,
         elsewhere: Option<Location>,
     },
+    Pipeline(PipelineFault),
     Race(Race),
     Unset(UnsetUse),
     /// No mistake, but more than the simulator can do.
@@ -79,6 +83,27 @@ pub enum Mistake {
         asked: u32,
         bytes: u32,
     },
+    Bulk(BulkMistake),
+    /// A `wgmma` descriptor that starts at this place of shared memory, where no array is.
+    WildDescriptor(u32),
+    /// One that leads to this piece, which is not inside its array.
+    StrayDescriptor(Element),
+    /// The lanes of a warp give different descriptors.
+    UnevenDescriptor,
+    /// A `wgmma` that lacks some of its four warps.
+    PartialWarpgroup,
+    /// An access to a block that a cluster of so many `members` does not have.
+    NoSuchRank {
+        rank: usize,
+        members: usize,
+    },
+    /// A barrier in memory is used, by a copy or from another block, before it has been set up.
+    BarrierNotSetUp {
+        place: Element,
+        is_own: bool,
+    },
+    /// A wait at a barrier in another block's memory.
+    DistantWait,
     BadFree,
     BadCall,
     /// A jump through a table, with an index past its end.
@@ -110,6 +135,21 @@ pub enum Mistake {
 }
 
 impl Mistake {
+    /// Whether it is made by an instruction that C++ has no word for.
+    pub fn is_in_assembly(&self) -> bool {
+        use Mistake::*;
+        matches!(
+            self,
+            Bulk(_)
+                | WildDescriptor(_)
+                | StrayDescriptor(_)
+                | UnevenDescriptor
+                | PartialWarpgroup
+                | BarrierNotSetUp { .. }
+                | DistantWait
+        )
+    }
+
     #[cold]
     pub fn by(self, party: Party) -> Box<Fault> {
         Box::new(Fault::Thread(party, self))
@@ -179,6 +219,9 @@ pub enum Limit {
     FrameMemory(usize),
     Frames(usize),
     RaceMemory(usize),
+    ClusterArrays(usize),
+    /// An excerpt of a kernel whose time depends on more than its own warps.
+    Excerpt,
     /// A block in which nothing can run, and nothing waits.
     Schedule,
 }
@@ -275,6 +318,11 @@ pub fn causes(races: Vec<Race>, unset: Option<UnsetUse>, stop: Option<Fault>) ->
     let races = races.into_iter().map(Fault::Race);
     let is_from_memory = |used: &UnsetUse| matches!(used.origin.cause, Cause::Memory { .. });
     match (unset, stop) {
+        // A tile that is read too soon may not have been set yet.
+        (
+            _,
+            Some(stop @ Fault::Pipeline(PipelineFault::Clash(_) | PipelineFault::StaleWait { .. })),
+        ) => vec![stop],
         (Some(used), _) if !is_from_memory(&used) || races.len() == 0 => vec![Fault::Unset(used)],
         (_, Some(stop)) if stop.is_in_synchronisation() => vec![stop],
         (Some(_), _) => races.collect(),

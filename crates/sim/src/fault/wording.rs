@@ -1,12 +1,14 @@
 //! Every sentence that the simulator says about a kernel.
 
+mod pipeline;
+
 use super::{
     Fault, Hazard, Limit, Mistake, Purpose, Race, Refusal, Region, Rejection, Scene, UnsetUse, Verb,
 };
 use crate::memory::Element;
 use crate::program::Location;
 use crate::race::Mode;
-use crate::thread::{Party, Thread, coordinates};
+use crate::thread::{BlockIndex, Party, Thread, coordinates};
 use crate::unset::{Cause, Origin};
 use crate::{Finding, Kind, Shape, Site};
 use std::fmt;
@@ -87,10 +89,8 @@ pub fn refusal(refusal: Refusal, name: &str, site: Option<Site>) -> Finding {
         ),
         Refusal::ClusterSize { sides, most } => (
             Kind::Signature,
-            format!(
-                "`{name}` asks for clusters of {sides:?} blocks, and this card allows {most} in one"
-            ),
-            "Keep each side at least 1, and a cluster to 8 blocks. Only cards from Hopper on have clusters.",
+            format!("`{name}` asks for clusters of {sides:?} blocks, and may have {most} in one"),
+            "Keep each side at least 1, and a cluster to 8 blocks or what `__launch_bounds__` says. Only cards from Hopper on have clusters.",
         ),
         Refusal::UnevenClusters { grid, sides } => (
             Kind::Signature,
@@ -105,7 +105,10 @@ pub fn fault(fault: Fault, scene: &Scene) -> Finding {
     let who = |party: Party| thread(party.thread, scene.shape);
     let at = |party: Party, words: Words| located(words, party.location, scene);
     match fault {
-        Fault::Thread(party, what) => {
+        Fault::Thread(mut party, what) => {
+            if what.is_in_assembly() {
+                party.location = scene.program.outside_wrapper(party.location);
+            }
             let (kind, action, cure) = mistake(what, party.thread);
             at(party, (kind, format!("{} {action}", who(party)), cure))
         }
@@ -143,6 +146,7 @@ pub fn fault(fault: Fault, scene: &Scene) -> Finding {
                 format!("lane {lane} waits here"),
             )
         }
+        Fault::Pipeline(found) => pipeline::fault(found, scene),
         Fault::Race(found) => race(&found, scene),
         Fault::Unset(used) => unset(used),
         Fault::Limit(location, reached) => {
@@ -222,6 +226,47 @@ fn mistake(mistake: Mistake, by: Thread) -> Words {
             Kind::OutOfBounds,
             format!("asks for {asked} bytes in a copy of {bytes}"),
             "Clamp the source's size to that of the copy.",
+        ),
+        Mistake::Bulk(mistake) => pipeline::bulk(mistake),
+        Mistake::WildDescriptor(place) => (
+            Kind::OutOfBounds,
+            format!("gives a `wgmma` a descriptor that starts at byte {place} of shared memory, which is in no array"),
+            "Put bits 4 to 17 of the tile's shared address, from `__cvta_generic_to_shared`, in the descriptor's lowest 14 bits.",
+        ),
+        Mistake::StrayDescriptor(piece) => (
+            Kind::OutOfBounds,
+            format!("starts a `wgmma` that reads {}, but `{}` has {} bytes", pipeline::name(&piece), piece.array.name, piece.array.bytes),
+            "Check the descriptor: its start and its two offsets are all in units of 16 bytes, and each has 14 bits.",
+        ),
+        Mistake::UnevenDescriptor => (
+            Kind::WarpMask,
+            "gives a `wgmma` another descriptor than other lanes of its warp do".into(),
+            "A descriptor names the whole tile, so give the same one in all 128 threads.",
+        ),
+        Mistake::PartialWarpgroup => (
+            Kind::WarpMask,
+            "takes part in a `wgmma`, but not all four warps of its warpgroup do".into(),
+            "A warpgroup is 128 threads that start at a multiple of 128. All of them must execute each `wgmma` instruction.",
+        ),
+        Mistake::NoSuchRank { rank, members } => (
+            Kind::OutOfBounds,
+            format!("uses the shared memory of the block with rank {rank}, but its cluster has only {members}"),
+            "Keep the rank below the cluster's size, and check that the kernel is launched in clusters.",
+        ),
+        Mistake::BarrierNotSetUp { place, is_own: true } => (
+            Kind::Barrier,
+            format!("gives a bulk copy {} before that has been set up", pipeline::name(&place)),
+            "Let one thread run `mbarrier.init` first, and pass `__syncthreads()` before any other uses the barrier.",
+        ),
+        Mistake::BarrierNotSetUp { place, .. } => (
+            Kind::Barrier,
+            format!("uses {} in another block, before that block has set it up", pipeline::name(&place)),
+            "After `mbarrier.init`, pass a barrier of the whole cluster. `__syncthreads()` waits only for one block.",
+        ),
+        Mistake::DistantWait => (
+            Kind::Barrier,
+            "waits at a barrier in another block's shared memory".into(),
+            "A thread can arrive at such a barrier, but can wait only at those of its own block.",
         ),
         Mistake::BadFree => (
             Kind::OutOfBounds,
@@ -484,6 +529,12 @@ fn limit(limit: Limit) -> String {
             "has {} GiB for finding races, too little for this launch",
             bytes >> 30
         ),
+        Limit::ClusterArrays(count) => {
+            format!("lets the blocks of a cluster reach at most {count} arrays in each other")
+        }
+        Limit::Excerpt => {
+            "cannot estimate the time of a kernel with bulk copies, `wgmma` or clusters".to_owned()
+        }
         Limit::Schedule => "cannot schedule this block".to_owned(),
     }
 }
@@ -510,18 +561,23 @@ impl fmt::Display for Shape {
 }
 
 /// As in `thread (3, 1) of block (0, 2)`, with as many coordinates as the launch uses.
-fn thread(thread: Thread, Shape { grid, block, .. }: Shape) -> String {
+fn thread(thread: Thread, shape: Shape) -> String {
+    let number = position(thread.index.0 as u64, shape.block, shape);
+    format!("thread {number} of {}", block(thread.block, shape))
+}
+
+fn block(block: BlockIndex, shape: Shape) -> String {
+    format!("block {}", position(block.0, shape.grid, shape))
+}
+
+/// The coordinates of item number `index` in a box with these sides.
+fn position(index: u64, sides: [u32; 3], Shape { grid, block, .. }: Shape) -> String {
     let last_axis = (1..3).rfind(|&axis| grid[axis] > 1 || block[axis] > 1);
-    let name = |index, sides| match (last_axis, coordinates(index, sides)) {
+    match (last_axis, coordinates(index, sides)) {
         (None, [x, ..]) => x.to_string(),
         (Some(1), [x, y, _]) => format!("({x}, {y})"),
         (_, [x, y, z]) => format!("({x}, {y}, {z})"),
-    };
-    format!(
-        "thread {} of block {}",
-        name(thread.index.0 as u64, block),
-        name(thread.block.0, grid)
-    )
+    }
 }
 
 /// As in `` `tile[3][16]` ``.

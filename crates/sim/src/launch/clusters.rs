@@ -30,7 +30,9 @@ impl Clusters {
             (None, None) if kernel.needs_cluster => return Err(Refusal::NoCluster),
             (declared, asked) => declared.or(asked).unwrap_or([1; 3]),
         };
-        let most = architecture.cluster_limit();
+        let most = architecture
+            .cluster_limit()
+            .min(kernel.max_cluster.unwrap_or(u32::MAX));
         if !(1..=most).contains(&sides.into_iter().fold(1, u32::saturating_mul)) {
             return Err(Refusal::ClusterSize { sides, most });
         }

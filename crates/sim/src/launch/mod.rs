@@ -12,7 +12,7 @@ pub use plan::{Plan, Terms};
 
 use crate::counts::Counts;
 use crate::excerpt::{self, Scribe};
-use crate::execute::{Core, Output};
+use crate::execute::{Core, Output, Phases};
 use crate::fault::{self, Fault, Flow, Mistake, Refusal, wording};
 use crate::footprint::Recorder;
 use crate::listen::Listeners;
@@ -22,7 +22,7 @@ use crate::race::Detector;
 use crate::schedule::Scheduler;
 use crate::sites::SiteId;
 use crate::survey::{self, Surveyor};
-use crate::thread::BlockIndex;
+use crate::thread::ClusterIndex;
 use crate::trace::Tracer;
 use crate::unset::{Origins, Tracker};
 use crate::{Effects, Host, Outcome, Shape};
@@ -114,7 +114,7 @@ fn new_core<'a>(
         budget: plan.terms.budget.clone(),
         unset: Tracker::new(&plan.scene, origins),
         listeners: Listeners {
-            races: Detector::new(plan.terms.race_memory),
+            races: Detector::new(plan),
             counts: Counts::new(&plan.scene.program),
             footprints: wants_footprints.then(Recorder::default),
             tracer: Tracer::for_plan(plan),
@@ -126,12 +126,13 @@ fn new_core<'a>(
         output: Output::new(plan.terms.output),
         journal: None,
         patterns: Patterns::default(),
+        phases: Phases::default(),
         frame_bytes: 0,
     }
 }
 
 fn run_in_order(core: &mut Core) -> Flow {
-    let mut scheduler = Scheduler::new((0..core.plan.blocks()).map(BlockIndex));
+    let mut scheduler = Scheduler::new((0..core.plan.clusters.count()).map(ClusterIndex));
     while scheduler.advance(core)? {
         if let Some(host) = core.memory.host() {
             host.progress(scheduler.ended());

@@ -16,7 +16,7 @@ use crate::fault::{Fault, Mistake};
 use crate::footprint::Recorder;
 use crate::memory::{ArrayId, Originals, Store, address};
 use crate::schedule::Scheduler;
-use crate::thread::BlockIndex;
+use crate::thread::ClusterIndex;
 use crate::unset::Origins;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -72,7 +72,7 @@ struct Attempt<'t> {
     threads: usize,
     /// Whether the host will ask for the launch's footprints.
     wants_footprints: bool,
-    /// How many blocks have been taken, and how many have ended.
+    /// How many clusters have been taken, and how many blocks have ended.
     taken: AtomicU64,
     ended: AtomicU64,
     is_given_up: AtomicBool,
@@ -86,7 +86,7 @@ pub fn run(
     experience: &mut Experience,
 ) -> bool {
     let plan = core.plan;
-    let threads = plan.blocks().min(threads as u64) as usize;
+    let threads = plan.clusters.count().min(threads as u64) as usize;
     let needs_one_core = plan.scene.program.uses_heap || core.listeners.surveyor.is_some();
     let is_traced = (core.listeners.tracer.as_ref()).is_some_and(|it| it.is_recording());
     if threads < 2 || needs_one_core || is_traced || !experience.is_promising(plan) {
@@ -152,16 +152,16 @@ impl Attempt<'_> {
         })
     }
 
-    /// The blocks that one thread takes: a stretch at a time, and shorter ones towards the end.
-    fn blocks(&self) -> impl Iterator<Item = BlockIndex> {
-        let blocks = self.plan.blocks();
-        let length = move |taken: u64| ((blocks - taken) / (4 * self.threads as u64)).max(1);
+    /// The clusters that one thread takes: a stretch at a time, and shorter ones towards the end.
+    fn clusters(&self) -> impl Iterator<Item = ClusterIndex> {
+        let count = self.plan.clusters.count();
+        let length = move |taken: u64| ((count - taken) / (4 * self.threads as u64)).max(1);
         let take = move || {
-            let advance = |taken| (taken < blocks).then(|| taken + length(taken));
+            let advance = |taken| (taken < count).then(|| taken + length(taken));
             let first = self.taken.fetch_update(Relaxed, Relaxed, advance).ok()?;
             Some(first..first + length(first))
         };
-        std::iter::from_fn(take).flatten().map(BlockIndex)
+        std::iter::from_fn(take).flatten().map(ClusterIndex)
     }
 
     /// Runs blocks until there are none left. `after_turn` hears of the core's work so far.
@@ -174,7 +174,7 @@ impl Attempt<'_> {
         core.journal = Some(Journal::default());
         // An endless loop will be run again in order, so it gets little time here.
         core.budget = Budget::patient(budget.allowance() / 8);
-        let mut scheduler = Scheduler::new(self.blocks());
+        let mut scheduler = Scheduler::new(self.clusters());
         let (mut longest, mut has_taken_turns) = (0, false);
         let setback = loop {
             let ended = scheduler.ended();

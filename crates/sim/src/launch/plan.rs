@@ -82,7 +82,12 @@ impl Plan {
             arguments: arguments.collect(),
             workspace: launch.workspace,
             shared,
-            resident_blocks: launch.terms.survey.multiprocessors.saturating_mul(resident) as usize,
+            resident_blocks: launch
+                .terms
+                .survey
+                .multiprocessors
+                .saturating_mul(resident)
+                .max(clusters.size() as u32) as usize,
             thread_coordinates: thread_coordinates(launch.shape.block),
             site_ids,
         })

@@ -34,6 +34,10 @@ pub enum Area {
 pub const INDICES: usize = 1 << 22;
 /// The most shared arrays of a module.
 pub const SHARED_ARRAYS: usize = 500;
+/// The most shared arrays that the blocks of a cluster can reach in each other.
+pub const CLUSTER_ARRAYS: usize = 32;
+/// The indices from here on are for those. They have room for 16 blocks.
+const FIRST_VISIT: usize = 511;
 /// The most local arrays of a function.
 pub const LOCAL_ARRAYS: usize = 1 << 10;
 /// The most frames of a warp.
@@ -73,6 +77,17 @@ pub fn widen_shared(address: u64) -> u64 {
         slot @ 1..1024 => base(Area::Shared, slot as usize - 1) >> 32 << 32 | address,
         _ => address,
     }
+}
+
+/// The index for the array at some `place` among a kernel's, in the block of this rank.
+pub fn visit(rank: usize, place: usize) -> Option<usize> {
+    (place < CLUSTER_ARRAYS).then(|| FIRST_VISIT + rank.min(15) * CLUSTER_ARRAYS + place)
+}
+
+/// The rank and the place that a shared index stands for, if it leads to another block.
+pub fn split_visit(index: usize) -> Option<(usize, usize)> {
+    let number = index.checked_sub(FIRST_VISIT)?;
+    Some((number / CLUSTER_ARRAYS, number % CLUSTER_ARRAYS))
 }
 
 impl Area {

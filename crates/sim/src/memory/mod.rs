@@ -11,19 +11,23 @@ mod draft;
 mod heap;
 mod per_array;
 mod request;
+mod seats;
 mod store;
+pub mod swizzle;
 
 pub use array::{Array, Element};
 pub use heap::Heap;
 pub use per_array::PerArray;
 pub use request::{Patterns, Request};
+pub use seats::Seat;
 pub use store::{Store, field};
 
 use crate::Host;
-use crate::program::Program;
+use crate::program::{Program, Variable};
 use crate::ptx::Space;
 use address::Area;
 use draft::Slot;
+use seats::Seats;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
@@ -42,13 +46,11 @@ pub enum Home {
     },
 }
 
-/// Room for one block at a time, as on a multiprocessor. Many use it, one after another.
-pub struct Seat {
-    pub number: usize,
-    /// The first of its shared arrays. There is one for each of the program's.
-    first: ArrayId,
-    /// Those that the kernel uses.
-    pub arrays: Vec<ArrayId>,
+/// A byte of an array, such as the first of a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    pub array: ArrayId,
+    pub offset: u32,
 }
 
 /// The parts of a machine that a launch borrows.
@@ -83,9 +85,7 @@ pub struct Memory<'a> {
     /// The buffers, then the variables, then allocations and shared arrays as they come.
     slots: Vec<Slot<'a>>,
     directory: Directory,
-    seats: usize,
-    /// The first shared array of the block that is running.
-    shared: ArrayId,
+    seats: Seats,
     /// The program that made the launch, if it is a whole program's.
     host: Option<&'a mut dyn Host>,
 }
@@ -137,8 +137,7 @@ impl<'a> Memory<'a> {
             lender: None,
             slots,
             directory,
-            seats: 0,
-            shared: ArrayId(usize::MAX),
+            seats: Seats::default(),
             host: None,
         }
     }
@@ -197,8 +196,10 @@ impl<'a> Memory<'a> {
         let base = address::base(area, index);
         let id = match area {
             Area::Shared => {
-                let phase = self.program.shared.get(index)?.phase;
-                return Some((ArrayId(self.shared.0 + index), base + u64::from(phase)));
+                let Some(&Variable { phase, .. }) = self.program.shared.get(index) else {
+                    return self.locate_in_cluster(index);
+                };
+                return Some((ArrayId(self.seats.first + index), base + u64::from(phase)));
             }
             Area::Global | Area::Constant if !self.program.is_linked => {
                 let is_variable = index < self.program.variables.len();
@@ -239,35 +240,6 @@ impl<'a> Memory<'a> {
 
     pub fn host(&mut self) -> Option<&mut (dyn Host + 'a)> {
         self.host.as_deref_mut()
-    }
-
-    /// Makes room for a block with these shared arrays.
-    pub fn add_seat(&mut self, shared: &[Arc<Array>]) -> Seat {
-        let first = self.slots.len();
-        self.slots
-            .extend(shared.iter().cloned().map(Store::new).map(Slot::Own));
-        self.seats += 1;
-        let used = (0..shared.len()).filter(|&index| shared[index].bytes > 0);
-        Seat {
-            number: self.seats - 1,
-            first: ArrayId(first),
-            arrays: used.map(|index| ArrayId(first + index)).collect(),
-        }
-    }
-
-    /// Makes a seat's shared arrays unset, for a new block.
-    pub fn clear_seat(&mut self, seat: &Seat) {
-        seat.arrays.iter().for_each(|&array| self[array].clear());
-    }
-
-    /// From now on, shared addresses lead to this seat's arrays.
-    pub fn switch_seat(&mut self, seat: &Seat) {
-        self.shared = seat.first;
-    }
-
-    /// Whether an array is the running block's `extern __shared__` one.
-    pub fn is_dynamic_shared(&self, array: ArrayId) -> bool {
-        array == self.shared
     }
 
     /// The address of a new allocation, unless the heap is full.

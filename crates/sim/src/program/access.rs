@@ -11,10 +11,10 @@ use crate::ptx::{self, Opcode, Operand, Space, Type};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Takes the opcode's scope.
+/// Takes the opcode's scope. That of a cluster counts as the device's.
 pub fn scope(opcode: &mut Opcode) -> Scope {
     match opcode.choose(&["cta", "cluster", "gpu", "gl", "sys"]) {
-        Some("cta" | "cluster") => Scope::Block,
+        Some("cta") => Scope::Block,
         _ => Scope::Device,
     }
 }
@@ -129,7 +129,9 @@ impl<'a> Builder<'_, '_, 'a> {
     /// `cp.async` and its waits.
     pub fn copy(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
         opcode.take("async").then_some(())?;
-        if opcode.take("mbarrier") {
+        if opcode.take("bulk") {
+            return self.bulk(opcode, operands);
+        } else if opcode.take("mbarrier") {
             return self.arrival_of_copies(opcode, operands);
         }
         match (

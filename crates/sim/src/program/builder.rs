@@ -74,6 +74,7 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
             max_threads,
             cluster,
             needs_cluster,
+            max_cluster,
             ..
         } = source;
         linker.shared_end = 0;
@@ -85,6 +86,7 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
                 max_threads,
                 cluster,
                 needs_cluster,
+                max_cluster,
                 ..Function::default()
             },
             guard: None,

@@ -119,6 +119,7 @@ impl<'a> Builder<'_, '_, 'a> {
                 waits: action != "arrive",
                 aligned,
                 vote,
+                is_of_warpgroup: false,
             }),
             inputs,
             outputs,
@@ -133,6 +134,7 @@ impl<'a> Builder<'_, '_, 'a> {
         let (mask, operands) = operands.split_last()?;
         let mut inputs = vec![self.word(mask)?];
         let collective = match (opcode.name, operands) {
+            ("elect", [_]) => Collective::Elect,
             ("bar", []) => Collective::Synchronize,
             ("shfl", [_, value, lane, bounds]) => {
                 inputs.extend([self.word(value)?, self.word(lane)?, self.word(bounds)?]);

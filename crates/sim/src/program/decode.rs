@@ -34,14 +34,30 @@ impl<'a> Builder<'_, '_, 'a> {
             "atom" | "red" => self.atomic(opcode, operands)?,
             "cp" => self.copy(opcode, operands)?,
             "ldmatrix" => self.load_matrix(opcode, operands)?,
+            "stmatrix" => self.store_matrix(opcode, operands)?,
+            "wgmma" => self.warpgroup(opcode, operands)?,
+            "mapa" | "getctarank" => self.cluster_address(opcode, operands)?,
             "cvta" | "isspacep" => self.space(opcode, operands)?,
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.jump(opcode, operands)?,
             "call" => self.call(opcode, operands)?,
+            "barrier" if text.contains(".cluster") => self.cluster_barrier(opcode)?,
             "bar" | "barrier" if !text.contains(".warp") => self.barrier(opcode, operands)?,
-            "bar" | "shfl" | "vote" | "match" | "redux" => self.collective(opcode, operands)?,
+            "bar" | "shfl" | "vote" | "match" | "redux" | "elect" => {
+                self.collective(opcode, operands)?
+            }
             "wmma" => self.fragments(opcode, operands)?,
             "mbarrier" => self.memory_barrier(opcode, operands)?,
             "mma" => self.multiply(opcode, operands)?,
+            "fence" if text.starts_with("fence.proxy.async") => {
+                if opcode.space() != Space::Global {
+                    self.emit(Op::ProxyFence, [], []);
+                }
+                opcode.drop_modifiers();
+            }
+            // A barrier that has been set up, or a map that has been written, needs no more here.
+            "fence" if text.contains(".mbarrier_init") || text.contains(".tensormap") => {
+                return Some(());
+            }
             "membar" | "fence" => {
                 opcode.choose(&["sc", "acq_rel", "release", "acquire"]);
                 self.emit(Op::Fence(access::scope(opcode)), [], []);
@@ -50,7 +66,8 @@ impl<'a> Builder<'_, '_, 'a> {
                 let outputs = self.destination(operands.first()?)?;
                 self.emit(Op::Special(Special::ActiveMask), [], outputs);
             }
-            "nanosleep" | "prefetch" | "prefetchu" | "pmevent" | "applypriority" => return Some(()),
+            "nanosleep" | "prefetch" | "prefetchu" | "pmevent" | "applypriority" | "setmaxnreg"
+            | "griddepcontrol" => return Some(()),
             "createpolicy" => return self.assign(operands.first()?, [ZERO; 2]),
             "addc" | "subc" | "madc" => self.chained(opcode, operands)?,
             _ if text.contains(".cc.") => self.chained(opcode, operands)?,
@@ -178,12 +195,18 @@ impl<'a> Builder<'_, '_, 'a> {
         let [result, source] = operands else {
             return None;
         };
+        let spans_cluster = opcode.take("shared::cluster");
         let (narrowing, space) = (opcode.take("to"), opcode.space());
+        let space = if spans_cluster { Space::Shared } else { space };
         let mut value = self.source(source, Type::U64)?;
         if opcode.name == "isspacep" {
             let test = move |[pointer, ..]: [u64; 4]| {
+                let is_own =
+                    |index| space != Space::Shared || address::split_visit(index).is_none();
                 address::split(pointer)
-                    .is_some_and(|(area, _)| area.space() == space)
+                    .is_some_and(|(area, index)| {
+                        area.space() == space && (spans_cluster || is_own(index))
+                    })
                     .into()
             };
             value = self.apply(

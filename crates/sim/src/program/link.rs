@@ -1,13 +1,14 @@
 //! What the functions of a module share: symbols, literals, lines and opcodes.
 
 use super::builder::Builder;
+use super::layout::{Layout, RESERVED_BYTES};
 use super::{CODE_LIMIT, LITERAL, Line, NO_LINE, Program, RESERVED_SHARED, Register, Variable};
 use crate::lanes::Row;
 use crate::memory::Array;
 use crate::memory::address::{self, Area};
 use crate::ptx::debug::{self, Declarations};
 use crate::ptx::{self, Source, Space, Statement};
-use crate::{MEMORY_LIMIT, Site};
+use crate::{Architecture, MEMORY_LIMIT, Site};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -42,6 +43,8 @@ pub struct Linker<'a> {
     opcodes: HashMap<&'a str, u32>,
     /// The bytes of static shared arrays so far in the scope being read.
     pub shared_end: u32,
+    /// Only a module for Hopper has one.
+    layout: Option<Layout>,
     /// The instructions so far, those with very many operands counting as several.
     pub size: usize,
 }
@@ -58,9 +61,11 @@ pub fn link<'a>(
         }
         None => main_file(source).into_iter().collect(),
     };
+    let is_for_hopper = source.target >= Architecture::Hopper.number();
     let mut linker = Linker {
         program: Program {
             is_linked: placement.is_some(),
+            is_for_hopper,
             sites: vec![None],
             callers: vec![NO_LINE],
             is_unoptimised: source.sections.contains_key(".debug_info"),
@@ -76,6 +81,7 @@ pub fn link<'a>(
         lines: HashMap::new(),
         opcodes: HashMap::new(),
         shared_end: 0,
+        layout: is_for_hopper.then(|| Layout::new(source)),
         size: 0,
     };
     linker.literal(0);
@@ -90,7 +96,7 @@ pub fn link<'a>(
     }
     let reserved = Array {
         name: "reserved shared memory".into(),
-        bytes: 1024,
+        bytes: RESERVED_BYTES,
         ..Array::default()
     };
     let fixed = [Arc::default(), Arc::new(reserved)];
@@ -178,12 +184,18 @@ impl<'a> Linker<'a> {
             ),
             _ => (Area::Global, &mut self.program.variables, address::INDICES),
         };
+        let start = self
+            .layout
+            .as_ref()
+            .filter(|_| space == Space::Shared)
+            .map(|it| it.start(variable));
+        entry.phase = start.unwrap_or(0);
         if space == Space::Shared && variable.bytes == 0 {
             if table[0].array.name.is_empty() {
                 table[0] = entry;
             }
-            return Ok(address::base(area, 0));
-        } else if space == Space::Shared {
+            return Ok(address::base(area, 0) + u64::from(table[0].phase));
+        } else if space == Space::Shared && start.is_none() {
             entry.phase = self.shared_end.next_multiple_of(variable.align) % BANK_BYTES;
             self.shared_end = entry.phase + variable.bytes % BANK_BYTES;
         }

@@ -2,7 +2,7 @@
 
 use super::access::{scope, weak};
 use super::builder::Builder;
-use super::{Access, Instruction, Op, Register, Scope, Strength, ZERO};
+use super::{Access, Instruction, Op, Register, Role, Scope, Strength, ZERO};
 use crate::ptx::{Opcode, Operand, Space, Type};
 
 /// How arrivals and tests touch a barrier's eight bytes.
@@ -36,21 +36,47 @@ pub fn find_waits(code: &mut [Instruction]) {
 }
 
 impl<'a> Builder<'_, '_, 'a> {
-    pub fn memory_barrier(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
+    pub fn memory_barrier(
+        &mut self,
+        opcode: &mut Opcode,
+        mut operands: &[Operand<'a>],
+    ) -> Option<()> {
         let space = opcode.space();
-        opcode.choose(&["release", "acquire"]);
+        opcode.choose(&["release", "acquire", "relaxed"]);
         scope(opcode);
+        if opcode.take("expect_tx") {
+            let [.., address, bytes] = operands else {
+                return None;
+            };
+            let mut access = Access {
+                role: Role::Observation,
+                ..atomic(space)
+            };
+            let ([low, high], bytes) = (self.address(address, &mut access)?, self.word(bytes)?);
+            self.emit(Op::ExpectBytes(access), [low, high, bytes], []);
+            if operands.len() == 2 {
+                return Some(());
+            }
+            operands = &operands[..2];
+        }
         match (
-            opcode.choose(&["init", "inval", "arrive", "arrive_drop", "test_wait"])?,
+            opcode.choose(&[
+                "init",
+                "inval",
+                "arrive",
+                "arrive_drop",
+                "test_wait",
+                "try_wait",
+            ])?,
             operands,
         ) {
             ("init", [address, count]) => {
                 let mut access = weak(space, 8);
                 let ([low, high], count) = (self.address(address, &mut access)?, self.word(count)?);
-                self.emit(Op::Store(access), [low, high, count, count], []);
+                self.emit(Op::SetUpBarrier(access), [low, high, count, count], []);
             }
             ("inval", [_]) => {}
-            ("test_wait", [result, address, known]) => {
+            ("test_wait" | "try_wait", [result, address, known, ..]) => {
                 let mut access = atomic(space);
                 let ([low, high], known) = (
                     self.address(address, &mut access)?,

@@ -7,9 +7,12 @@
 
 mod access;
 mod builder;
+mod bulk;
+mod cluster;
 mod control;
 mod decode;
 mod flow;
+mod layout;
 mod link;
 mod mbarrier;
 mod membership;
@@ -19,7 +22,10 @@ mod registers;
 mod speculation;
 mod tensor;
 mod waits;
+mod warpgroup;
 
+pub use access::weak;
+pub use layout::WINDOW;
 pub use link::{Placement, link};
 pub use op::*;
 
@@ -90,6 +96,10 @@ pub struct Program {
     pub shared: Vec<Variable>,
     /// Whether it was built with `-G`, and so keeps close to the source.
     pub is_unoptimised: bool,
+    /// Whether it was compiled for `sm_90` or later.
+    pub is_for_hopper: bool,
+    /// Whether any function starts bulk copies or `wgmma` products.
+    pub has_pipelines: bool,
     /// Whether it looks for the workspace of `grid.sync()`.
     pub uses_workspace: bool,
     /// A source line is here once for each call that it was inlined at, which is in `callers`.
@@ -114,6 +124,40 @@ impl Program {
         let mut sites = Vec::from_iter(outward(line).chain(calls.into_iter().flat_map(outward)));
         sites.dedup();
         sites.into_iter().skip(1).collect()
+    }
+
+    /// The call of the helper that a location is in, if that helper does no more than this one
+    /// line. Such a one wraps an `asm` statement, and its own line is the same for every use.
+    pub fn outside_wrapper(&self, location: Location) -> Location {
+        let call = self.callers[location.line as usize];
+        let is_inside = |line: Line| {
+            let outward = std::iter::successors(Some(line), |&it| Some(self.callers[it as usize]));
+            outward
+                .skip(1)
+                .take_while(|&it| it != NO_LINE)
+                .any(|it| it == call)
+        };
+        let is_deed = |op: &Op| {
+            !matches!(
+                op,
+                Op::Move
+                    | Op::Compute(..)
+                    | Op::Special(_)
+                    | Op::Branch(_)
+                    | Op::LocalAddress { .. }
+                    | Op::Trap
+            )
+        };
+        let mut code = self.functions.iter().flat_map(|function| &function.code);
+        let does_more =
+            code.any(|it| is_deed(&it.op) && it.line != location.line && is_inside(it.line));
+        match call == NO_LINE || does_more {
+            true => location,
+            false => Location {
+                line: call,
+                ..location
+            },
+        }
     }
 
     /// The index of the kernel with this mangled name.
@@ -149,6 +193,7 @@ pub struct Variable {
     /// Its first bytes; the rest are zero.
     pub initial: Vec<u8>,
     /// What its address is modulo the width of the banks, had the arrays been packed as on a GPU.
+    /// For Hopper it is the whole of its place in the block's memory.
     pub phase: u32,
 }
 
@@ -182,6 +227,7 @@ pub struct Function {
     /// The sides that its clusters must have, and whether it must have any.
     pub cluster: Option<[u32; 3]>,
     pub needs_cluster: bool,
+    pub max_cluster: Option<u32>,
     pub code: Vec<Instruction>,
     /// The height of its frame.
     pub rows: usize,

@@ -37,6 +37,10 @@ pub enum Op {
     CommitCopies,
     /// Waits until at most this many groups of copies are under way.
     AwaitCopies(u32),
+    /// A [`Op::Store`] that sets up a barrier in memory.
+    SetUpBarrier(Access),
+    /// Tells such a barrier to wait for copies too. Inputs: its address, and their bytes.
+    ExpectBytes(Access),
     /// Arrives at a barrier in memory. Inputs: its address, how many arrivals this stands for, and
     /// how many of those will not come again. Outputs: its state before.
     Arrive {
@@ -47,6 +51,21 @@ pub enum Op {
     /// Asks whether a phase of such a barrier is over. Inputs: its address, and a word whose top
     /// bit is the phase's parity.
     TestPhase(Access),
+    /// Inputs: the addresses of the tile, of the other end or the tensor map, and of the barrier;
+    /// the mask of a multicast; the size of a plain copy; and the coordinates of a box.
+    BulkCopy(BulkCopy),
+    CommitStores,
+    /// Waits until at most this many groups of bulk stores are under way.
+    AwaitStores(u32),
+    /// `wgmma`. Inputs: whether it adds to the sums, B's descriptor, A's descriptor or its four
+    /// registers, and the sums.
+    Product(Product),
+    CommitProducts,
+    /// Waits until at most this many groups of those are under way.
+    AwaitProducts(u32),
+    Cluster(ClusterStep),
+    /// Lets bulk copies and `wgmma` see the stores to shared memory that came before.
+    ProxyFence,
     Fence(Scope),
     Branch(usize),
     /// Inputs: an index into the targets.
@@ -91,6 +110,16 @@ pub enum Special {
     BlockSize(usize),
     Block(usize),
     GridSize(usize),
+    /// The cluster's place in the grid, and how many the grid has.
+    Cluster(usize),
+    Clusters(usize),
+    /// The block's place in its cluster, and how many that has.
+    Member(usize),
+    Members(usize),
+    /// The same two, counted along all axes.
+    Rank,
+    Ranks,
+    HasClusters,
     Warp,
     Multiprocessor,
     DynamicSharedBytes,
@@ -208,6 +237,47 @@ pub struct Barrier {
     /// Whether all threads must execute this very instruction.
     pub aligned: bool,
     pub vote: Option<Vote>,
+    /// Whether it is where the warps of a `wgmma` wait for each other, which orders no access.
+    pub is_of_warpgroup: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct BulkCopy {
+    pub route: Route,
+    pub is_multicast: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// From global to shared memory.
+    Load,
+    /// From shared to global memory.
+    Store,
+    /// From shared memory to that of another block.
+    Send,
+}
+
+/// The kind of a `wgmma`. It has as many columns as its sums hold.
+#[derive(Clone, Copy)]
+pub struct Product {
+    pub factor: Type,
+    pub sum: Type,
+    pub is_a_in_registers: bool,
+    /// For A and for B, whether neighbours in memory belong to different sums.
+    pub are_transposed: [bool; 2],
+    pub negates: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum ClusterStep {
+    /// Arrives at the cluster's barrier, waits until that opens, and goes through it.
+    Arrive,
+    Wait,
+    Pass,
+    /// `mapa`. Inputs: the low word of a shared address, and a rank.
+    Map,
+    /// `getctarank`, with the same inputs.
+    Rank,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -231,6 +301,12 @@ pub enum Collective {
     Deal {
         transpose: bool,
     },
+    /// The first half of `stmatrix`: gives lanes the rows that they are to store.
+    Collect {
+        transpose: bool,
+    },
+    /// Outputs: the lane that is chosen, and whether it is this one.
+    Elect,
     /// `mma` of shape 16 x 8 x `depth`.
     Multiply {
         depth: usize,

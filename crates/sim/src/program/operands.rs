@@ -219,10 +219,17 @@ fn special(name: &str) -> Option<Special> {
             "%ntid" => Special::BlockSize(axis),
             "%ctaid" => Special::Block(axis),
             "%nctaid" => Special::GridSize(axis),
+            "%clusterid" => Special::Cluster(axis),
+            "%nclusterid" => Special::Clusters(axis),
+            "%cluster_ctaid" => Special::Member(axis),
+            "%cluster_nctaid" => Special::Members(axis),
             _ => return None,
         });
     }
     Some(match name {
+        "%cluster_ctarank" => Special::Rank,
+        "%cluster_nctarank" => Special::Ranks,
+        "%is_explicit_cluster" => Special::HasClusters,
         "%warpid" => Special::Warp,
         "%smid" => Special::Multiprocessor,
         "%dynamic_smem_size" => Special::DynamicSharedBytes,

@@ -17,18 +17,8 @@ impl<'a> Builder<'_, '_, 'a> {
         let [matrices, address] = operands else {
             return None;
         };
-        let count = opcode.look_up(&[("x1", 1), ("x2", 2), ("x4", 4)])?;
-        let outputs = self
-            .destinations(matrices)
-            .filter(|outputs| outputs.len() == count)?;
-        ["sync", "aligned", "m8n8"]
-            .iter()
-            .all(|modifier| opcode.take(modifier))
-            .then_some(())?;
-        let mut access = Access {
-            lanes: Lanes::below(8 * count),
-            ..weak(opcode.space(), 16)
-        };
+        let outputs = self.destinations(matrices)?;
+        let mut access = matrix_rows(opcode, outputs.len())?;
         let (address, words) = (self.address(address, &mut access)?, self.temporaries::<4>());
         self.emit(Op::Load(access), address, words);
         let inputs = [&[self.linker.literal(Lanes::ALL.mask())], &words[..]].concat();
@@ -39,6 +29,25 @@ impl<'a> Builder<'_, '_, 'a> {
             inputs,
             outputs,
         );
+        Some(())
+    }
+
+    /// `stmatrix`, which does the reverse.
+    pub fn store_matrix(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
+        let [address, matrices] = operands else {
+            return None;
+        };
+        let mut access = matrix_rows(opcode, matrices.members().len())?;
+        let (address, words) = (self.address(address, &mut access)?, self.temporaries::<4>());
+        let mut inputs = vec![self.linker.literal(Lanes::ALL.mask())];
+        inputs.extend(self.pack(matrices.members(), Type::U32)?);
+        let transpose = opcode.take("trans");
+        self.emit(
+            Op::Collective(Collective::Collect { transpose }),
+            inputs,
+            words,
+        );
+        self.emit(Op::Store(access), [&address[..], &words].concat(), []);
         Some(())
     }
 
@@ -195,6 +204,18 @@ impl<'a> Builder<'_, '_, 'a> {
         }
         Some(())
     }
+}
+
+/// Takes the modifiers of an `ldmatrix` or `stmatrix` of `count` matrices, and gives its access.
+fn matrix_rows(opcode: &mut Opcode, count: usize) -> Option<Access> {
+    let declared = opcode.look_up(&[("x1", 1), ("x2", 2), ("x4", 4)])?;
+    let is_usual = ["sync", "aligned", "m8n8"]
+        .iter()
+        .all(|modifier| opcode.take(modifier));
+    (declared == count && is_usual).then(|| Access {
+        lanes: Lanes::below(8 * count),
+        ..weak(opcode.space(), 16)
+    })
 }
 
 /// For each lane, the row and column of one `member` of one register of a fragment.

@@ -72,6 +72,8 @@ pub struct Function<'a> {
     /// The sides of a cluster, from `__cluster_dims__`, and whether it has that attribute at all.
     pub cluster: Option<[u32; 3]>,
     pub needs_cluster: bool,
+    /// The most blocks of a cluster, from `__launch_bounds__`.
+    pub max_cluster: Option<u32>,
     pub body: Vec<Statement<'a>>,
 }
 

@@ -153,13 +153,28 @@ impl<'a> Opcode<'a> {
             .map(|&(_, meaning)| meaning)
     }
 
-    /// Takes the state space.
+    /// Takes the first modifier that begins with `prefix`, and gives the rest of it.
+    pub fn take_prefixed(&mut self, prefix: &str) -> Option<&'a str> {
+        let position = self
+            .modifiers
+            .iter()
+            .position(|it| it.starts_with(prefix))?;
+        self.modifiers.remove(position).strip_prefix(prefix)
+    }
+
+    /// Takes all modifiers, of an instruction that has no effect whatever they are.
+    pub fn drop_modifiers(&mut self) {
+        self.modifiers.clear();
+    }
+
+    /// Takes the state space. An address itself tells which block of a cluster it leads to.
     pub fn space(&mut self) -> Space {
         let spaces = [
             ("global", Space::Global),
             ("const", Space::Constant),
             ("shared", Space::Shared),
             ("shared::cta", Space::Shared),
+            ("shared::cluster", Space::Shared),
             ("local", Space::Local),
             ("param", Space::Parameter),
             ("param::entry", Space::Parameter),

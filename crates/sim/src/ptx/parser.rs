@@ -76,6 +76,7 @@ impl<'a> Parser<'a> {
         let name = self.name()?;
         let parameters = self.parameters()?;
         let (mut max_threads, mut cluster, mut needs_cluster) = (None, None, false);
+        let mut max_cluster = None;
         while !self.tokens.accept("{") {
             match self.tokens.take() {
                 "" => return Err("a function's body"),
@@ -89,6 +90,7 @@ impl<'a> Parser<'a> {
                     let sides = self.separated(Self::number)?;
                     cluster = Some([0, 1, 2].map(|axis| sides.get(axis).copied().unwrap_or(1)));
                 }
+                ".maxclusterrank" => max_cluster = Some(self.number()?),
                 ".explicitcluster" => needs_cluster = true,
                 _ => {}
             }
@@ -101,6 +103,7 @@ impl<'a> Parser<'a> {
             max_threads,
             cluster,
             needs_cluster,
+            max_cluster,
             body: self.body()?,
         }))
     }

@@ -34,6 +34,10 @@ impl Hull {
     pub fn meets(self, request: &Request) -> bool {
         self.start < request.end() && request.start < self.end
     }
+
+    pub fn meets_range(self, range: Range<u32>) -> bool {
+        self.start < range.end && range.start < self.end
+    }
 }
 
 /// How an array is cut into cells: each has `1 << shift` bytes.

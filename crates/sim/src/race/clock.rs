@@ -95,6 +95,17 @@ impl Clock {
         Time::default()
     }
 
+    /// Visits each key that has a time.
+    pub fn for_each(&self, mut visit: impl FnMut(u64, Time)) {
+        let mut pending = Vec::from_iter(self.0.as_deref());
+        while let Some(node) = pending.pop() {
+            match &node.content {
+                Content::Time(time) => visit(node.key, *time),
+                Content::Children(children) => pending.extend(children.iter().map(|it| &**it)),
+            }
+        }
+    }
+
     /// Raises the time of `key` to at least `time`.
     pub fn raise(&mut self, key: u64, time: Time) {
         if self.get(key) < time {

@@ -1,28 +1,42 @@
 //! The race detector's face. It hears of every access, and of all that creates order.
 
+mod pipeline;
+
 use super::clock;
 use super::copies::Copies;
 use super::history::{Conflict, History};
 use super::observer::Observer;
-use super::order::{Arrivals, Order, Signal};
+use super::order::{Agent, Arrivals, Order, Signal};
 use super::stamp::{Mode, Stamp, Timeline};
+use super::tiles::Tiles;
 use crate::budget::Work;
-use crate::fault::{Hazard, Limit, Race};
+use crate::fault::{Fault, Hazard, Limit, Race};
 use crate::lanes::Lanes;
+use crate::launch::Plan;
 use crate::listen::{Action, Event, Synchronisation};
-use crate::memory::{ArrayId, Home, PerArray, Seat};
+use crate::memory::{Array, ArrayId, Home, PerArray, Seat, Spot};
 use crate::program::{Cache, Location, Role, Strength};
 use crate::ptx::Space;
 use crate::thread::{BlockIndex, Party, Thread};
+use pipeline::Background;
 use std::collections::{BTreeMap, HashMap};
 
 /// What is kept of an array.
 struct Watched {
     history: History,
+    tiles: Tiles,
     /// What fenced atomics have left at each offset.
     signals: HashMap<u32, Signal>,
     /// Its part of the detector's `memory`.
     memory: usize,
+}
+
+impl Watched {
+    /// Brings its part of the detector's `total` up to date.
+    fn recount(&mut self, total: &mut usize) {
+        let memory = self.history.memory() + self.tiles.memory() + 256 * self.signals.len();
+        *total = *total + memory - std::mem::replace(&mut self.memory, memory);
+    }
 }
 
 /// What has been left at a barrier in memory.
@@ -34,6 +48,14 @@ struct Phases {
     complete: Option<Arrivals>,
     /// How many threads do nothing until the present phase is over.
     waiting: usize,
+    /// Who makes the bulk copies that report to it.
+    agent: Option<Agent>,
+}
+
+impl Phases {
+    fn end(&mut self) {
+        (self.complete, self.waiting) = (Some(self.pending.clone()), 0);
+    }
 }
 
 /// What is kept of a block while it runs.
@@ -43,7 +65,7 @@ struct Resident {
     shared: Vec<ArrayId>,
     copies: Vec<Copies>,
     named_barriers: BTreeMap<usize, Arrivals>,
-    barriers_in_memory: BTreeMap<(ArrayId, u32), Phases>,
+    background: Background,
 }
 
 pub struct Detector {
@@ -53,6 +75,14 @@ pub struct Detector {
     /// The blocks that wait for their next turn, by seat. That of the running one is empty.
     seats: Vec<Resident>,
     seat: usize,
+    barriers_in_memory: BTreeMap<Spot, Phases>,
+    cluster_size: usize,
+    /// Whether a block's threads are the only users of its shared memory.
+    is_shared_private: bool,
+    /// How many agents have been given work.
+    agents: u64,
+    /// A mistake that must stop the launch.
+    fault: Option<Box<Fault>>,
     /// How many signals have been left, which gives each new series its number.
     releases: u64,
     /// The slow steps since the work was last taken.
@@ -64,7 +94,7 @@ pub struct Detector {
 }
 
 impl Detector {
-    pub fn new(memory_limit: usize) -> Detector {
+    pub fn new(plan: &Plan) -> Detector {
         clock::take_work();
         Detector {
             timeline: Timeline::default(),
@@ -72,10 +102,15 @@ impl Detector {
             running: Resident::default(),
             seats: vec![Resident::default()],
             seat: 0,
+            barriers_in_memory: BTreeMap::new(),
+            cluster_size: plan.clusters.size(),
+            is_shared_private: plan.clusters.size() == 1 && !plan.scene.program.has_pipelines,
+            agents: 0,
+            fault: None,
             releases: 0,
             steps: 0,
             memory: 0,
-            memory_limit,
+            memory_limit: plan.terms.race_memory,
             races: Vec::new(),
         }
     }
@@ -84,8 +119,10 @@ impl Detector {
     pub fn start_block(&mut self, seat: &Seat, block: BlockIndex, threads: usize) {
         self.switch_seat(seat);
         let has_abandoned_copies = self.running.copies.iter().any(|copies| copies.len() > 0);
+        self.barriers_in_memory
+            .retain(|barrier, _| !seat.arrays.contains(&barrier.array));
         for &array in &seat.arrays {
-            if has_abandoned_copies {
+            if has_abandoned_copies || !self.is_shared_private {
                 self.forget(array);
             } else if let Some(watched) = self.arrays.get_mut(array) {
                 watched.history.hand_over();
@@ -146,6 +183,7 @@ impl Detector {
             Synchronisation::Warp(warp, lanes) => order.synchronize(warp, lanes, timeline),
             Synchronisation::Exchange(warp, lanes) => order.exchange(warp, lanes),
             Synchronisation::Fence(warp, lanes, scope) => order.fence(warp, lanes, scope, timeline),
+            Synchronisation::Pipeline(step) => self.step_pipeline(step),
             Synchronisation::CommitCopies(warp, lanes) => copies[warp.0].commit(lanes),
             Synchronisation::AwaitCopies(warp, lanes, groups) => {
                 self.steps += copies[warp.0].len() as u64 / 4;
@@ -266,18 +304,14 @@ impl Detector {
                 return;
             }
             Action::Test { passed } => {
-                let Resident {
-                    order,
-                    barriers_in_memory,
-                    ..
-                } = &mut self.running;
-                let phases = barriers_in_memory.get(&(array, event.request.start));
+                let offset = event.request.start;
+                let phases = self.barriers_in_memory.get(&Spot { array, offset });
                 if let Some(Phases {
                     complete: Some(arrivals),
                     ..
                 }) = phases.filter(|_| !passed.is_empty())
                 {
-                    order.depart(warp, passed, arrivals);
+                    self.running.order.depart(warp, passed, arrivals);
                 }
                 Mode::Read
             }
@@ -297,41 +331,42 @@ impl Detector {
         waits: bool,
     ) {
         self.check(event, array, space, Mode::Read);
-        let Resident {
-            order,
-            barriers_in_memory,
-            ..
-        } = &mut self.running;
-        let phases = barriers_in_memory
-            .entry((array, event.request.start))
+        let Resident { order, shared, .. } = &mut self.running;
+        let (warp, lanes, offset) = (event.here.warp, event.request.lanes, event.request.start);
+        let phases = self
+            .barriers_in_memory
+            .entry(Spot { array, offset })
             .or_default();
-        order.arrive(
-            event.here.warp,
-            event.request.lanes,
-            &mut phases.pending,
-            &mut self.timeline,
-        );
-        phases.waiting += if waits {
-            event.request.lanes.count() as usize
+        if shared.contains(&array) {
+            order.arrive(warp, lanes, &mut phases.pending, &mut self.timeline);
         } else {
-            0
-        };
+            phases
+                .pending
+                .add(&order.publish(warp, lanes, &mut self.timeline));
+        }
+        phases.waiting += usize::from(waits) * lanes.count() as usize;
         if !completes {
             return;
         }
-        if std::mem::take(&mut phases.waiting) == order.size() {
+        if phases.waiting == order.size() && phases.agent.is_none() && self.cluster_size == 1 {
             // The whole block waits, just as at a `__syncthreads()`.
             *phases = Phases::default();
             self.pass_barrier();
         } else {
-            phases.complete = Some(phases.pending.clone());
+            phases.end();
         }
     }
 
     /// All threads of the block pass a barrier.
     fn pass_barrier(&mut self) {
         self.running.order.barrier(&mut self.timeline);
-        for &array in &self.running.shared {
+        // The barrier says nothing to the rest of a cluster.
+        for &array in self
+            .running
+            .shared
+            .iter()
+            .filter(|_| self.cluster_size == 1)
+        {
             if let Some(watched) = self.arrays.get_mut(array) {
                 watched.history.settle();
             }
@@ -343,7 +378,7 @@ impl Detector {
     fn pass_signals(&mut self, event: &Event, array: ArrayId, readers: Lanes, writers: Lanes) {
         let (order, signals) = (
             &mut self.running.order,
-            &mut watch(&mut self.arrays, array, event).signals,
+            &mut watch(&mut self.arrays, array, event.array).signals,
         );
         if signals.is_empty() && !order.has_clocks() {
             return;
@@ -374,7 +409,7 @@ impl Detector {
             return;
         }
         for lane in event.request.lanes {
-            watch(&mut self.arrays, array, event)
+            watch(&mut self.arrays, array, event.array)
                 .signals
                 .remove(&event.request.offset(lane));
             self.pass_signals(event, array, Lanes::NONE, Lanes::only(lane));
@@ -387,11 +422,14 @@ impl Detector {
         if self.has_found() && self.races.iter().any(|race| race.space == space) {
             return;
         }
+        if space == Space::Shared && !self.is_shared_private {
+            self.check_beside_engines(&{ *event }, array, mode);
+        }
         let (order, timeline, here) = (&self.running.order, &self.timeline, event.here);
         let by = Observer {
             order,
             view: match space {
-                Space::Shared => order.view.private(),
+                Space::Shared if self.cluster_size == 1 => order.view.private(),
                 _ => order.view,
             },
             timeline,
@@ -406,7 +444,7 @@ impl Detector {
                 _ => Cache::Bypassed,
             },
         };
-        let watched = watch(&mut self.arrays, array, event);
+        let watched = watch(&mut self.arrays, array, event.array);
         let (history, request) = (&mut watched.history, event.request);
         let checked = match mode {
             Mode::Read | Mode::Poll | Mode::AtomicRead => history.read(request, &by),
@@ -421,8 +459,7 @@ impl Detector {
             let twins = std::mem::take(&mut history.has_met_twins);
             self.steps += u64::from(twins) * u64::from(request.lanes.count());
             history.has_worked = false;
-            let memory = history.memory() + 256 * watched.signals.len();
-            self.memory = self.memory + memory - std::mem::replace(&mut watched.memory, memory);
+            watched.recount(&mut self.memory);
         }
         if let Err(conflict) = checked {
             let hazard = match by.cache {
@@ -469,10 +506,14 @@ impl Detector {
 }
 
 #[inline(always)]
-fn watch<'w>(arrays: &'w mut PerArray<Watched>, array: ArrayId, event: &Event) -> &'w mut Watched {
-    let declared = event.array;
+fn watch<'w>(
+    arrays: &'w mut PerArray<Watched>,
+    array: ArrayId,
+    declared: &Array,
+) -> &'w mut Watched {
     arrays.get_or_insert_with(array, move || Watched {
         history: History::new(declared.bytes),
+        tiles: Tiles::default(),
         signals: HashMap::new(),
         memory: 0,
     })

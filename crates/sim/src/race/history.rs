@@ -17,6 +17,7 @@ use super::stamp::{Mode, Stamp, Time, Timeline};
 use crate::lanes::Lanes;
 use crate::memory::Request;
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// The log may take 128 bytes for each byte of the array, within these limits.
 const LOG_LIMITS: (usize, usize) = (1 << 18, 1 << 25);
@@ -402,6 +403,65 @@ impl History {
                 twins.push((by.stamp, Lanes::only(lane)));
             }
         }
+    }
+}
+
+/// What bulk copies and `wgmma` ask of it. Their ranges are whole cells.
+impl History {
+    /// Makes sure that the cells of a range know of all reads.
+    pub fn enter_reads(&mut self, range: Range<u32>, timeline: &Timeline) {
+        if self.log.hull.meets_range(range) {
+            self.enter_log(timeline);
+        }
+    }
+
+    /// Visits the writes and atomics that a range remembers, and its reads too if asked.
+    #[inline(always)]
+    pub fn each_access(&self, range: Range<u32>, with_reads: bool, mut visit: impl FnMut(Stamp)) {
+        let cells = self.cells_of(range);
+        let mut visit = |stamp| {
+            (stamp != Stamp::NONE)
+                .then(|| visit(stamp))
+                .unwrap_or_default()
+        };
+        self.writes
+            .get(cells.clone())
+            .unwrap_or_default()
+            .iter()
+            .for_each(|&write| visit(write));
+        let tables = [&self.atomics, &self.reads, &self.atomic_reads];
+        for table in &tables[..if with_reads { 3 } else { 1 }] {
+            for pair in table.get(cells.clone()).unwrap_or_default() {
+                visit(pair.latest);
+                visit(pair.furthest);
+            }
+        }
+    }
+
+    pub fn is_written(&self, offset: u32) -> bool {
+        self.write_at((offset >> self.grain.shift) as usize) != Stamp::NONE
+    }
+
+    /// Forgets the accesses to a range, which a copy that comes after them all has overwritten.
+    pub fn erase(&mut self, range: Range<u32>) {
+        let cells = self.cells_of(range);
+        self.writes
+            .get_mut(cells.clone())
+            .unwrap_or_default()
+            .fill(Stamp::NONE);
+        for table in [&mut self.atomics, &mut self.reads, &mut self.atomic_reads] {
+            table
+                .get_mut(cells.clone())
+                .unwrap_or_default()
+                .fill(Pair::NONE);
+        }
+        if !self.twins.is_empty() {
+            cells.for_each(|cell| drop(self.twins.remove(&cell)));
+        }
+    }
+
+    fn cells_of(&self, range: Range<u32>) -> Range<usize> {
+        (range.start >> self.grain.shift) as usize..(range.end >> self.grain.shift) as usize
     }
 }
 

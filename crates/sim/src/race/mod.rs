@@ -16,6 +16,8 @@
 //! things count as races although there is a chain: a plain load that follows a lock or a flag with
 //! no fence in between, and a load through the read-only cache of what the launch has stored.
 //!
+//! Bulk copies and `wgmma` go on after their thread has moved on. [`tiles`] tells how they fit in.
+//!
 //! # What it can miss
 //!
 //! - Code that this input, or this order of atomics, does not reach.
@@ -40,6 +42,7 @@ mod log;
 mod observer;
 mod order;
 mod stamp;
+mod tiles;
 
 pub use detector::Detector;
 pub use stamp::Mode;

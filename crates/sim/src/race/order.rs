@@ -32,7 +32,23 @@ fn key(block: BlockIndex, member: Member) -> u64 {
         Member::Warp(warp) => 1024 + warp.0,
         Member::Block => 2047,
     };
-    block.0 << 11 | member as u64
+    (block.0 << 11 | member as u64) % AGENTS
+}
+
+/// The keys from here on are those of agents.
+const AGENTS: u64 = 1 << 62;
+/// With this bit, a member's key tells up to when a proxy fence has followed its accesses.
+const FENCED: u64 = 1 << 63;
+
+/// Some work in the background that ends in order: the copies that report to one barrier, the bulk
+/// stores of a thread, or the products of a warp.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Agent(pub u64);
+
+impl Agent {
+    pub fn key(self) -> u64 {
+        AGENTS | self.0
+    }
 }
 
 /// A block's place in time.
@@ -133,6 +149,13 @@ impl Signal {
 pub struct Arrivals {
     warps: Times,
     rest: Clock,
+}
+
+impl Arrivals {
+    /// Adds what is known in another block, or of an agent.
+    pub fn add(&mut self, news: &Clock) {
+        self.rest.join(news);
+    }
 }
 
 #[derive(Default)]
@@ -470,9 +493,89 @@ impl Order {
     }
 }
 
+/// What work in the background, and other blocks of the cluster, ask of it.
+impl Order {
+    /// All that has come before some lanes of a warp, in a form that holds in any block.
+    pub fn publish(&mut self, warp: WarpIndex, lanes: Lanes, timeline: &mut Timeline) -> Clock {
+        let mut arrivals = Arrivals::default();
+        self.arrive(warp, lanes, &mut arrivals, timeline);
+        self.add_warps(&arrivals.warps, &mut arrivals.rest);
+        arrivals
+            .rest
+            .raise(key(self.view.block, Member::Block), self.view.barrier);
+        arrivals.rest
+    }
+
+    /// After a proxy fence, engines see all that has come before the lanes. That is news like any
+    /// other, so the fence may stand anywhere on the way from a store to the engine's start.
+    pub fn fence_proxy(&mut self, warp: WarpIndex, lanes: Lanes, timeline: &mut Timeline) {
+        let mut fenced = Arrivals::default();
+        self.publish(warp, lanes, timeline).for_each(|key, time| {
+            if key < AGENTS {
+                fenced.rest.raise(key | FENCED, time);
+            }
+        });
+        self.depart(warp, lanes, &fenced);
+    }
+
+    /// Whether a proxy fence stands between the access `earlier` and what `thread` does now.
+    pub fn is_fenced(&self, earlier: Stamp, thread: ThreadIndex, timeline: &Timeline) -> bool {
+        keys(earlier, timeline)
+            .iter()
+            .any(|key| earlier.time() < self.time_of(thread, key | FENCED))
+    }
+
+    /// The time before which all that an agent was given is over, as far as a thread knows.
+    pub fn known(&self, thread: ThreadIndex, agent: Agent) -> Time {
+        self.time_of(thread, agent.key())
+    }
+
+    /// Cuts some lanes of a warp into groups that have learnt the very same through memory.
+    pub fn alike(&self, warp: WarpIndex, mut lanes: Lanes) -> impl Iterator<Item = Lanes> {
+        let known = self
+            .threads
+            .get(warp.thread(0).0..)
+            .filter(|it| !it.is_empty());
+        std::iter::from_fn(move || {
+            let first = (!lanes.is_empty()).then(|| lanes.first())?;
+            let is_alike = |one: &Knowledge, other: &Knowledge| {
+                one.acquired.is(&other.acquired) && one.latest.1.is(&other.latest.1)
+            };
+            let group =
+                lanes & Lanes::those(|lane| known.is_none_or(|it| is_alike(&it[lane], &it[first])));
+            lanes -= group;
+            Some(group)
+        })
+    }
+
+    /// What the block's threads know between them of other blocks.
+    pub fn known_to_any(&mut self) -> Clock {
+        self.pooled((0..self.threads.len()).map(ThreadIndex))
+            .acquired
+    }
+
+    fn time_of(&self, thread: ThreadIndex, key: u64) -> Time {
+        let knowledge = self.threads.get(thread.0);
+        knowledge.map_or(Time::default(), |it| {
+            it.acquired.get(key).max(it.latest.1.get(key))
+        })
+    }
+}
+
+/// The keys that may stand for the thread of an access.
+fn keys(stamp: Stamp, timeline: &Timeline) -> [u64; 3] {
+    let (block, thread) = (timeline.block_at(stamp.time()), stamp.thread());
+    [
+        Member::Block,
+        Member::Warp(thread.warp()),
+        Member::Thread(thread),
+    ]
+    .map(|member| key(block, member))
+}
+
+/// Whether one of the clocks has heard of an access.
 #[inline(never)]
-fn covers(clocks: &[&Clock], earlier: Stamp, timeline: &Timeline) -> bool {
-    let (block, thread) = (timeline.block_at(earlier.time()), earlier.thread());
+pub fn covers(clocks: &[&Clock], earlier: Stamp, timeline: &Timeline) -> bool {
     let known = |key| {
         clocks
             .iter()
@@ -480,12 +583,7 @@ fn covers(clocks: &[&Clock], earlier: Stamp, timeline: &Timeline) -> bool {
             .max()
             .unwrap_or_default()
     };
-    let members = [
-        Member::Block,
-        Member::Warp(thread.warp()),
-        Member::Thread(thread),
-    ];
-    members
-        .iter()
-        .any(|&member| earlier.time() < known(key(block, member)))
+    keys(earlier, timeline)
+        .into_iter()
+        .any(|key| earlier.time() < known(key))
 }

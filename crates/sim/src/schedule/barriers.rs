@@ -1,6 +1,7 @@
-//! The sixteen barriers of a block. Threads that have exited are not waited for.
+//! The sixteen barriers of a block, and one for each warpgroup.
+//! Threads that have exited are not waited for.
 
-use crate::execute::{Arrival, Core, Place, tally};
+use crate::execute::{Arrival, Core, NAMED_BARRIERS, Place, tally};
 use crate::fault::{Fault, Flow};
 use crate::lanes::Lanes;
 use crate::listen::Synchronisation;
@@ -83,7 +84,8 @@ impl Barriers {
             ..
         } = self.gatherings[number];
         let live = warps.iter().filter(|warp| !warp.live.is_empty()).count();
-        let has_everyone = live > 0 && waiting.count() == live;
+        let is_named = number < NAMED_BARRIERS;
+        let has_everyone = is_named && live > 0 && waiting.count() == live;
         if !(has_everyone || (1..=arrived).contains(&expected)) {
             return;
         }
@@ -92,7 +94,7 @@ impl Barriers {
             core.listeners
                 .synchronisation(Synchronisation::Barrier(number));
             self.last_place = gathering.place;
-        } else {
+        } else if is_named {
             for warp in waiting.iter() {
                 core.listeners
                     .synchronisation(Synchronisation::ReachNamed(number, warp));

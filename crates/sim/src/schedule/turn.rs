@@ -2,7 +2,7 @@
 
 use super::barriers::Barriers;
 use crate::execute::{Core, run_path};
-use crate::fault::{Fault, Flow, Mistake};
+use crate::fault::{Fault, Flow, Mistake, PipelineFault};
 use crate::lanes::Lanes;
 use crate::warp::{Path, State, Warp};
 
@@ -47,7 +47,15 @@ pub fn take<'a>(core: &mut Core<'a>, warp: &mut Warp<'a>, barriers: &mut Barrier
             continue;
         }
         have_run |= path.lanes;
-        if let Some(arrival) = run_path(core, warp, path, deadline)? {
+        let outcome = run_path(core, warp, path, deadline);
+        // What was noted on the way came first, and may be the cause of whatever stopped the path.
+        if let Some(fault) = core.listeners.races.take_fault() {
+            return Err(fault);
+        } else if let Some((location, product)) = core.unset.take_early_read() {
+            let reader = warp.here(location).party(path.lanes.first());
+            return Err(PipelineFault::EarlyRead { reader, product }.into());
+        }
+        if let Some(arrival) = outcome? {
             barriers.arrive(arrival)?;
         }
         let work = core.listeners.races.take_work();

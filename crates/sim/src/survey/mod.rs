@@ -7,6 +7,7 @@ mod balance;
 mod chain;
 mod dissent;
 mod overflow;
+mod overlap;
 mod prefetch;
 mod sample;
 
@@ -14,7 +15,7 @@ pub use dissent::Dissent;
 pub(crate) use sample::run_sample;
 
 use crate::launch::Plan;
-use crate::listen::{Action, Event, Issue};
+use crate::listen::{Action, Event, Haul, Issue};
 use crate::memory::{Home, Seat};
 use crate::program::{Program, Role};
 use crate::ptx::Space;
@@ -24,6 +25,7 @@ use balance::Balance;
 use chain::Chains;
 use dissent::Comparisons;
 use overflow::Overflows;
+use overlap::Overlap;
 use prefetch::Prefetch;
 use serde::Serialize;
 use std::ops::AddAssign;
@@ -122,6 +124,8 @@ pub struct Effort {
     pub multicast_bytes: u64,
     /// `wgmma` products, counted once for a warpgroup.
     pub warpgroup_products: u64,
+    /// A warp's instructions on floats, while it had committed products and not waited for them.
+    pub overlapped_instructions: u64,
 }
 
 impl AddAssign for Effort {
@@ -138,6 +142,7 @@ impl AddAssign for Effort {
         self.bulk_store_bytes += other.bulk_store_bytes;
         self.multicast_bytes += other.multicast_bytes;
         self.warpgroup_products += other.warpgroup_products;
+        self.overlapped_instructions += other.overlapped_instructions;
     }
 }
 
@@ -150,6 +155,7 @@ pub(crate) struct Surveyor {
     balance: Balance,
     chains: Option<Chains>,
     prefetch: Option<Prefetch>,
+    overlap: Option<Overlap>,
     overflows: Option<Overflows>,
     comparisons: Option<Comparisons>,
 }
@@ -166,6 +172,7 @@ impl Surveyor {
                 balance: Balance::default(),
                 chains: survey.chain.then(Chains::default),
                 prefetch: survey.prefetch.then(|| Prefetch::new(program)),
+                overlap: program.has_pipelines.then(|| Overlap::new(program)),
                 overflows: survey.overflows.then(|| Overflows::new(program)),
                 comparisons: survey.dissents.then(|| Comparisons::new(program)),
             })
@@ -180,6 +187,9 @@ impl Surveyor {
         }
         if let Some(comparisons) = &mut self.comparisons {
             comparisons.start_block(warps.clone());
+        }
+        if let Some(overlap) = &mut self.overlap {
+            overlap.start_block(warps.clone());
         }
         if let Some(prefetch) = &mut self.prefetch {
             prefetch.start_block(warps);
@@ -200,6 +210,9 @@ impl Surveyor {
         if let Some(prefetch) = &mut self.prefetch {
             prefetch.instruction(warp, issue);
         }
+        if let Some(overlap) = &mut self.overlap {
+            overlap.instruction(warp, issue);
+        }
         if let Some(overflows) = &mut self.overflows {
             overflows.instruction(issue);
         }
@@ -216,6 +229,8 @@ impl Surveyor {
         let (warp, request) = (self.number(event.here.warp), event.request);
         let threads = u64::from(request.lanes.count());
         match (event.home, event.action) {
+            // A narrow parameter is loaded from the frame here, but is no local memory on a card.
+            (Home::Local { .. }, _) if event.access.space == Space::Parameter => {}
             (Home::Local { .. }, _) => {
                 self.effort.local_accesses += threads * u64::from(request.bytes.div_ceil(4));
             }
@@ -244,6 +259,13 @@ impl Surveyor {
         }
     }
 
+    pub fn bulk_copy(&mut self, haul: Haul) {
+        self.effort.bulk_copies += 1;
+        self.effort.bulk_load_bytes += haul.loaded.bytes;
+        self.effort.bulk_store_bytes += haul.stored.bytes;
+        self.effort.multicast_bytes += haul.passed_on;
+    }
+
     pub fn overflows(&self, program: &Program) -> Vec<Site> {
         self.overflows
             .as_ref()
@@ -264,6 +286,8 @@ impl Surveyor {
             chain: self.chains.map_or(0, Chains::finish),
             awaited_loads,
             early_loads,
+            warpgroup_products: self.overlap.as_ref().map_or(0, |it| it.products),
+            overlapped_instructions: self.overlap.map_or(0, |it| it.instructions),
             ..self.effort
         }
     }

@@ -3,16 +3,16 @@
 use crate::execute::Core;
 use crate::fault::Flow;
 use crate::schedule::Scheduler;
-use crate::thread::BlockIndex;
+use crate::thread::ClusterIndex;
 use std::cell::Cell;
 
-/// Runs one block after another, each to its end, until they have done so much `work`. Tells how
-/// many have run.
+/// Runs one cluster after another, each to its end, until they have done so much `work`. Tells how
+/// many blocks have run.
 pub fn run_sample(core: &mut Core, work: u64) -> Flow<u64> {
     let next = Cell::new(None);
     let mut scheduler = Scheduler::new(std::iter::from_fn(|| next.take()));
-    for block in scattered(core.plan.blocks()) {
-        next.set(Some(block));
+    for cluster in scattered(core.plan.clusters.count()) {
+        next.set(Some(cluster));
         while scheduler.advance(core)? {}
         if core.budget.spent() >= work {
             break;
@@ -23,14 +23,14 @@ pub fn run_sample(core: &mut Core, work: u64) -> Flow<u64> {
 
 /// Every block once: the last, whose indices are the highest, then the first, and then the others
 /// in steps of the golden ratio, so that any number of them lie evenly over the grid.
-fn scattered(blocks: u64) -> impl Iterator<Item = BlockIndex> {
+fn scattered(blocks: u64) -> impl Iterator<Item = ClusterIndex> {
     let others = blocks.saturating_sub(1);
     let ideal = (others as f64 * 0.618) as u64;
     let step = (ideal..).find(|&step| gcd(step, others) == 1).unwrap_or(1);
     let rest = (0..others).map(move |nth| u128::from(nth) * u128::from(step) % u128::from(others));
     std::iter::once(others)
         .chain(rest.map(|index| index as u64))
-        .map(BlockIndex)
+        .map(ClusterIndex)
 }
 
 fn gcd(a: u64, b: u64) -> u64 {

@@ -1,7 +1,7 @@
 //! The threads and the element that a finding is about, which its sentence has only in words.
 
 use super::{Memory, Tracer, Verb};
-use crate::fault::{self, Fault, Mistake, Region, UnsetUse, wording};
+use crate::fault::{self, Actor, Fault, Mistake, PipelineFault, Region, UnsetUse, wording};
 use crate::memory::Element;
 use crate::race::Mode;
 use crate::thread::Party;
@@ -83,6 +83,19 @@ impl Tracer {
             Fault::Thread(party, _)
             | Fault::StuckBarrier { waiter: party, .. }
             | Fault::AbsentLane { waiter: party, .. } => self.involve(&[(*party, None)], None),
+            Fault::Pipeline(PipelineFault::Clash(clash)) => {
+                let verb = |actor: Actor| {
+                    if actor.writes() {
+                        Verb::Writes
+                    } else {
+                        Verb::Reads
+                    }
+                };
+                let parties =
+                    [clash.later, clash.earlier].map(|(it, actor)| (it, Some(verb(actor))));
+                self.involve(&parties, Some((&clash.place, Memory::Shared)))
+            }
+            Fault::Pipeline(fault) => self.involve(&[(fault.party(), None)], None),
             Fault::Unset(UnsetUse { origin, .. }) => self.of_origin(origin),
             Fault::Limit(..) => Suspect::default(),
         }

@@ -245,7 +245,7 @@ impl Tracer {
                 element: array.element_bytes(width),
                 dimensions: several(array.dimensions.as_deref()),
                 columns: None,
-                skew: shared.map_or(0, |it| self.scene.program.shared[it].phase),
+                skew: shared.map_or(0, |it| self.scene.program.shared[it].phase % 128),
             });
             self.trace.arrays.len() - 1
         })

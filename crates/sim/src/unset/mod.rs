@@ -3,6 +3,9 @@
 //! Reading one is no mistake. It is followed bit by bit through registers and memory, and reported
 //! only where it matters: in a branch, in an address, or in an output that the host reads. Each
 //! unset word has a [`Taint`], which says which bits are unset and leads to their [`Origin`].
+//!
+//! The sums of a `wgmma` are followed in the same way while they are *in flight*. A compiler may
+//! move them about before the wait, but any other use is a mistake.
 
 mod row;
 mod tracker;
@@ -12,7 +15,7 @@ pub use tracker::Tracker;
 
 use crate::fault::Scene;
 use crate::memory::Element;
-use crate::program::Location;
+use crate::program::{CODE_LIMIT, Line, Location};
 use crate::thread::Thread;
 use std::sync::Arc;
 
@@ -47,6 +50,25 @@ pub struct OriginId(u32);
 impl OriginId {
     /// For bits that have been neither written nor read, and so have no origin yet.
     pub const UNTOUCHED: OriginId = OriginId(0);
+
+    /// The origins from here on stand for a `wgmma`: the number of its group, and its line.
+    const IN_FLIGHT: u32 = 1 << 31;
+    const LINES: u32 = CODE_LIMIT as u32;
+    const GROUPS: u32 = OriginId::IN_FLIGHT / OriginId::LINES;
+
+    pub fn in_flight(group: u32, line: Line) -> OriginId {
+        OriginId(OriginId::IN_FLIGHT + group % OriginId::GROUPS * OriginId::LINES + line)
+    }
+
+    /// The line of its `wgmma`, if it is in flight.
+    pub fn product(self) -> Option<Line> {
+        (self.0 >= OriginId::IN_FLIGHT).then_some(self.0 % OriginId::LINES)
+    }
+
+    /// For one in flight, how many of its warp's `committed` groups are its own or later ones.
+    pub fn age(self, committed: u32) -> u32 {
+        committed.wrapping_sub(self.0 / OriginId::LINES) % OriginId::GROUPS
+    }
 }
 
 /// How an unset value got into a register.

@@ -10,8 +10,10 @@ pub struct TrackedRow {
     pub values: Row,
     /// The lanes that have unset bits.
     unset: Lanes,
-    /// Those among them that have no taint yet, because they have been neither written nor read.
+    /// Those among them that have no taint of their own, and the origin that they share. They have
+    /// been neither written nor read, or are in flight.
     untouched: Lanes,
+    common: OriginId,
     /// Meaningful only in the other unset lanes, and made when the first of those needs it.
     taints: Option<Box<[Taint; 32]>>,
 }
@@ -24,6 +26,7 @@ impl TrackedRow {
             values,
             unset: Lanes::NONE,
             untouched: Lanes::NONE,
+            common: OriginId::UNTOUCHED,
             taints: None,
         }
     }
@@ -31,6 +34,35 @@ impl TrackedRow {
     /// Makes everything unset, as in a variable that has just been declared.
     pub fn forget(&mut self) {
         (self.unset, self.untouched) = (Lanes::ALL, Lanes::ALL);
+        self.common = OriginId::UNTOUCHED;
+    }
+
+    /// Puts a row that has just been written in flight. One with unset bits stays as it is.
+    #[inline(always)]
+    pub fn hold(&mut self, origin: OriginId) {
+        if self.unset.is_empty() {
+            (self.unset, self.untouched, self.common) = (Lanes::ALL, Lanes::ALL, origin);
+        }
+    }
+
+    /// The origin of a row that is in flight as a whole.
+    #[inline(always)]
+    pub fn flight(&self) -> Option<OriginId> {
+        (self.untouched == Lanes::ALL && self.common != OriginId::UNTOUCHED).then_some(self.common)
+    }
+
+    /// Ends the flights that are due.
+    #[inline(always)]
+    pub fn settle(&mut self, is_due: impl Fn(OriginId) -> bool) {
+        let ends = |origin: OriginId| origin.product().is_some() && is_due(origin);
+        if ends(self.common) {
+            self.unset -= std::mem::take(&mut self.untouched);
+        }
+        for lane in self.unset - self.untouched {
+            if ends(self.taint(lane).origin) {
+                self.unset -= Lanes::only(lane);
+            }
+        }
     }
 
     /// The lanes that have unset bits.
@@ -72,7 +104,7 @@ impl TrackedRow {
             Some(taints) if !self.untouched.has(lane) => taints[lane],
             _ => Taint {
                 bits: u32::MAX,
-                origin: OriginId::UNTOUCHED,
+                origin: self.common,
             },
         }
     }

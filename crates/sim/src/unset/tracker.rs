@@ -22,6 +22,8 @@ pub struct Tracker<'a> {
     /// Whether an unset value was stored in global memory, and so outlives the launch.
     has_escaped: bool,
     first_use: Option<UnsetUse>,
+    /// Where a value in flight has been used, and the line of its `wgmma`.
+    early_read: Option<(Location, Line)>,
 }
 
 impl<'a> Tracker<'a> {
@@ -33,6 +35,7 @@ impl<'a> Tracker<'a> {
             latest: HashMap::new(),
             has_escaped: false,
             first_use: None,
+            early_read: None,
         }
     }
 
@@ -60,9 +63,20 @@ impl<'a> Tracker<'a> {
             unset |= frame[register].unset() & lanes;
         }
         if !unset.is_empty() {
-            self.trace_variables(frame, registers, unset, at);
+            unset = self.read_slowly(frame, registers, unset, at);
         }
         unset
+    }
+
+    /// Notes that a line moves a register within its thread, as it may one that is in flight.
+    pub fn carry(&mut self, frame: &mut Frame, register: Register, lanes: Lanes, at: Location) {
+        self.trace_variables(frame, &[register], lanes, at);
+    }
+
+    /// The first use of a value in flight since the last call.
+    #[inline(always)]
+    pub fn take_early_read(&mut self) -> Option<(Location, Line)> {
+        self.early_read.take()
     }
 
     /// The same, for a `purpose` in which an unset bit is a mistake.
@@ -124,6 +138,31 @@ impl<'a> Tracker<'a> {
         let id = OriginId((self.inherited.0.len() + self.own.0.len()) as u32);
         self.latest.insert((at.line, register), id);
         id
+    }
+
+    /// The rest of [`Tracker::read`]. A value in flight is noted, and then counts as set.
+    #[inline(never)]
+    fn read_slowly(
+        &mut self,
+        frame: &mut Frame,
+        registers: &[Register],
+        lanes: Lanes,
+        at: Location,
+    ) -> Lanes {
+        self.trace_variables(frame, registers, lanes, at);
+        let mut unset = Lanes::NONE;
+        for &register in registers {
+            let row = &mut frame[register];
+            let mut doubtful = (row.unset() & lanes)
+                .into_iter()
+                .filter(|_| self.scene.program.has_pipelines);
+            if let Some(product) = doubtful.find_map(|lane| row.taint(lane).origin.product()) {
+                self.early_read.get_or_insert((at, product));
+                row.settle(|_| true);
+            }
+            unset |= row.unset() & lanes;
+        }
+        unset
     }
 
     /// Gives an origin to the registers that are read before they were ever written.

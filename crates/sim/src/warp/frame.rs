@@ -3,7 +3,7 @@
 use crate::lanes::{Lanes, Row};
 use crate::memory::field;
 use crate::program::{Function, Instruction, Location, Register};
-use crate::unset::{Taint, TrackedRow};
+use crate::unset::{OriginId, Taint, TrackedRow};
 use std::ops::{Index, IndexMut};
 
 /// Where a frame was called from.
@@ -52,6 +52,11 @@ impl<'a> Frame<'a> {
             }
         }
         growth * size_of::<Row>()
+    }
+
+    /// Ends the flights of the values that are due.
+    pub fn settle(&mut self, is_due: impl Fn(OriginId) -> bool + Copy) {
+        self.rows.iter_mut().for_each(|row| row.settle(is_due));
     }
 
     /// The source line of one of the function's instructions.

@@ -19,6 +19,8 @@ pub enum State {
     Meeting,
     /// It waits at the barrier with this number.
     Barrier(usize),
+    /// It waits at the barrier of its cluster.
+    Cluster,
 }
 
 /// Lanes that are at the same instruction of the same call.
@@ -68,6 +70,13 @@ pub struct Warp<'a> {
     pub has_rejoined: bool,
     /// Fingerprints of recent reads of flags. A read that repeats one is spinning.
     pub polls: [u64; 8],
+    /// The lanes that have arrived at the cluster's barrier, and those that may go through it.
+    pub at_cluster_barrier: Lanes,
+    pub past_cluster_barrier: Lanes,
+    /// How many groups of `wgmma` products it has committed.
+    pub product_groups: u32,
+    /// Where lanes last exited.
+    pub exit: Location,
 }
 
 impl<'a> Warp<'a> {
