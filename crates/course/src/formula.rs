@@ -42,7 +42,13 @@ impl FromStr for Formula {
             text.matches('{').count() == text.matches('}').count(),
             "`{text}` has a brace without its partner"
         );
-        let parsed = FlatEx::parse(&text.replace(char::is_whitespace, " "));
+        // The library's own sign would make `-n^2` positive.
+        let zero = if text.trim_start().starts_with('-') {
+            "0 "
+        } else {
+            ""
+        };
+        let parsed = FlatEx::parse(&format!("{zero}{}", text.replace(char::is_whitespace, " ")));
         let parsed = parsed.map_err(|cause| anyhow!("`{text}` is not a formula: {cause}"))?;
         Ok(Self(Box::new(parsed)))
     }
@@ -107,6 +113,7 @@ mod tests {
             ("1 + 2 * four^2", 33.0),
             ("ceil(ceiling / 2) *\n sqrt(four)", 8.0),
             ("{div.*} + log2(8)", 8.0),
+            ("-four^2 + 1", -15.0),
         ] {
             assert_eq!(value(text).unwrap(), answer, "{text}");
         }
