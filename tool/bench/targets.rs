@@ -4,6 +4,7 @@ use warpbook::catalogue;
 use warpbook_course::{ceiling::Ceiling, present::figure};
 
 use super::record::Record;
+use Yardstick::{Absolute, Cub, ReadCeiling, Row};
 
 /// The size of the histograms.
 pub const VALUES: u32 = 1 << 28;
@@ -32,8 +33,35 @@ struct Target {
     goal: f64,
 }
 
+/// The program chapters' targets. At a default size, the chapter's own run has the figures.
+#[rustfmt::skip]
+const PROGRAMS: &[(&str, &str, &str, Yardstick, f64)] = &[
+    ("scan", "sum", "2^28 floats", Row("CUB", "cub-sum"), 1.01),
+    ("scan", "tuned", "2^28 ints", Row("CUB", "cub-scan"), 1.05),
+    ("scan", "compact", "2^28 ints", Row("CUB", "cub-select"), 1.05),
+    ("stencil", "tuned", "8192x8192, 7x7", Row("a copy", "copy-image"), 0.75),
+    ("stencil", "heat", "512x512x512", Row("a copy", "copy-box"), 0.8),
+    ("sorting", "tuned", "2^28 keys", Row("CUB", "cub"), 1.0),
+    ("sparse", "tuned", "2^22 rows, power-law", CUSPARSE, 1.05),
+    ("sparse --stage tuned --kind banded", "tuned", "2^22 rows, banded", CUSPARSE, 1.05),
+    (SHORT_ROWS, "softmax", "128 columns", Row("a copy", "copy"), 0.9),
+    ("attention", "softmax", "4096 columns", Row("a copy", "copy"), 0.9),
+    (LONG_ROWS, "softmax", "32768 columns", Row("a copy", "copy"), 0.9),
+    (SHORT_ROWS, "norm", "128 columns", Row("a copy", "copy-rows"), 0.9),
+    ("attention", "norm", "4096 columns", Row("a copy", "copy-rows"), 0.9),
+    (LONG_ROWS, "norm", "32768 columns", Row("a copy", "copy-rows"), 0.9),
+    // That rate is 1.52 ms.
+    ("attention", "tuned", "4x16x4096x128", Absolute, 361.7),
+    ("hopper", "tuned", "BF16, 4096", CUBLAS, 1.0),
+    ("hopper --stage tuned --size 8192", "tuned", "BF16, 8192", CUBLAS, 1.0),
+    ("hopper", "flash", "4x16x4096x128", Absolute, 600.0),
+];
+const SHORT_ROWS: &str = "attention --stage softmax --stage norm --size 2097152x128";
+const LONG_ROWS: &str = "attention --stage softmax --stage norm --size 8192x32768";
+const CUBLAS: Yardstick = Row("cuBLAS", "cublas");
+const CUSPARSE: Yardstick = Row("cuSPARSE", "cusparse");
+
 fn targets() -> Vec<Target> {
-    use Yardstick::{Absolute, Cub, ReadCeiling, Row};
     let mut all = Vec::new();
     let mut add =
         |command: &str, stage: &'static str, input: &str, yardstick: Yardstick, goal: f64| {
@@ -74,7 +102,6 @@ fn targets() -> Vec<Target> {
         );
     }
 
-    let cublas = Row("cuBLAS", "cublas");
     let matmul = |size: &str| format!("matmul --stage tuned --stage tensor --size {size}");
     for (size, goal) in [
         ("1024", 0.8),
@@ -82,10 +109,10 @@ fn targets() -> Vec<Target> {
         ("8192", 0.95),
         ("4097x4095x4099", 0.8),
     ] {
-        add(&matmul(size), "tuned", size, cublas, goal);
+        add(&matmul(size), "tuned", size, CUBLAS, goal);
     }
-    for size in ["4096", "8192"] {
-        add(&matmul(size), "tensor", size, cublas, 1.3);
+    for (size, goal) in [("1024", 1.0), ("4096", 1.3), ("8192", 1.3)] {
+        add(&matmul(size), "tensor", size, CUBLAS, goal);
     }
 
     let large = "nbody --stage shared --stage mutual --size 1048576";
@@ -106,30 +133,9 @@ fn targets() -> Vec<Target> {
         480.0,
     );
 
-    // These are the default sizes, so each chapter's own run has the figures.
-    add("scan", "sum", "2^28 floats", Row("CUB", "cub-sum"), 1.01);
-    add("scan", "tuned", "2^28 ints", Row("CUB", "cub-scan"), 1.05);
-    add(
-        "scan",
-        "compact",
-        "2^28 ints",
-        Row("CUB", "cub-select"),
-        1.05,
-    );
-    add(
-        "stencil",
-        "tuned",
-        "8192x8192, 7x7",
-        Row("a copy", "copy-image"),
-        0.75,
-    );
-    add(
-        "stencil",
-        "heat",
-        "512x512x512",
-        Row("a copy", "copy-box"),
-        0.8,
-    );
+    for &(command, stage, input, yardstick, goal) in PROGRAMS {
+        add(command, stage, input, yardstick, goal);
+    }
     all
 }
 

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
-use bytemuck::{Pod, cast_slice, pod_collect_to_vec};
+use bytemuck::{Pod, cast_slice, pod_collect_to_vec, pod_read_unaligned};
 use half::{bf16, f16};
 use rand::Rng;
+use rayon::prelude::*;
 
 use crate::{Mismatch, compare::Array, random_values};
 
@@ -145,7 +146,7 @@ impl Element {
     /// The first element of an array.
     pub fn first(self, bytes: &[u8]) -> Option<f64> {
         fn read<T: Number>(bytes: &[u8]) -> f64 {
-            bytemuck::pod_read_unaligned::<T>(bytes).get()
+            pod_read_unaligned::<T>(bytes).get()
         }
         let bytes = bytes.get(..self.bytes())?;
         Some(typed!(self, read(bytes)))
@@ -165,13 +166,24 @@ impl Element {
             answer: &[u8],
             tolerance: f64,
         ) -> Result<(), Mismatch> {
-            let (got, answer): (Vec<T>, Vec<T>) =
-                (pod_collect_to_vec(got), pod_collect_to_vec(answer));
             let is_right = |got: T, answer: T| {
                 let allowed = tolerance * answer.get().abs().max(1.0);
                 let is_near = allowed.is_finite() && (got.get() - answer.get()).abs() < allowed;
                 got == answer || is_near || got.get().is_nan() && answer.get().is_nan()
             };
+            // A card's arrays may have GiBs, so only a wrong one is copied, to word the mistake.
+            let (size, read) = (size_of::<T>(), pod_read_unaligned::<T>);
+            let pairs = got
+                .par_chunks_exact(size)
+                .zip(answer.par_chunks_exact(size));
+            if pairs
+                .with_min_len(1 << 16)
+                .all(|(got, answer)| is_right(read(got), read(answer)))
+            {
+                return Ok(());
+            }
+            let (got, answer): (Vec<T>, Vec<T>) =
+                (pod_collect_to_vec(got), pod_collect_to_vec(answer));
             let wrong = (0..got.len()).filter(|&at| !is_right(got[at], answer[at]));
             array.judge(&got, wrong.map(|at| (at, Some(answer[at]))), got.len())
         }

@@ -8,11 +8,14 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use warpbook_device::POISON;
 use warpbook_runtime::Array;
 
 /// As in `harness/common.h`.
 const ALIGNMENT: usize = 1 << 16;
+/// The bytes that one thread reads back.
+const PIECE: usize = 32 << 20;
 /// More than the times of any run.
 const LONGEST_LOG: u64 = 16 << 20;
 
@@ -34,7 +37,12 @@ impl Exchange {
             for array in arrays {
                 match &array.contents {
                     Some(contents) => file.write_all_at(contents, end)?,
-                    None => file.write_all_at(&vec![POISON; array.bytes], end)?,
+                    None => {
+                        let poison = [POISON; ALIGNMENT];
+                        for at in (0..array.bytes).step_by(ALIGNMENT) {
+                            file.write_all_at(&poison, end + at as u64)?;
+                        }
+                    }
                 }
                 places.push((end, array.bytes));
                 end += ((array.bytes / ALIGNMENT + 1) * ALIGNMENT) as u64;
@@ -58,7 +66,10 @@ impl Exchange {
     pub fn read(&self, array: usize) -> Result<Vec<u8>> {
         let (offset, bytes) = self.places[array];
         let mut contents = vec![0; bytes];
-        let read = self.file.read_exact_at(&mut contents, offset);
+        let pieces = contents.par_chunks_mut(PIECE).enumerate();
+        let read = pieces.try_for_each(|(index, piece)| {
+            (self.file).read_exact_at(piece, offset + (index * PIECE) as u64)
+        });
         read.map(|()| contents)
             .context("cannot read the arrays back")
     }
