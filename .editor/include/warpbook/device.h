@@ -66,6 +66,10 @@ STORE(__stwb) STORE(__stcg) STORE(__stcs) STORE(__stwt)
 #undef LOAD
 #undef STORE
 __device__ size_t __cvta_generic_to_shared(const void* pointer), __cvta_generic_to_global(const void* pointer);
+// The same place in the shared memory of the cluster's block of that rank.
+__device__ void* __cluster_map_shared_rank(const void* pointer, unsigned rank);
+__device__ unsigned __clusterRelativeBlockRank(), __clusterSizeInBlocks();
+__device__ void __cluster_barrier_arrive(), __cluster_barrier_wait();
 
 extern "C" {
 __device__ int printf(const char* format, ...);
