@@ -92,13 +92,21 @@ void answer(Word value = 0) {
     put(line.text, line.length);
 }
 
+Word frame_pointer(_Unwind_Context *frame) {
+#ifdef __x86_64__
+    return _Unwind_GetGR(frame, 6);
+#else
+    return 0;
+#endif
+}
+
 _Unwind_Reason_Code add_frame(_Unwind_Context *frame, void *to) {
     Line &line = *(Line *)to;
     int interrupted = 0;
     const Word address = _Unwind_GetIPInfo(frame, &interrupted);
     // A return address points behind its call, perhaps into the next line.
-    line.add(",[%lu,%lu,%lu]" + (line.frames == 0), address - !interrupted,
-             (Word)_Unwind_GetRegionStart(frame), (Word)_Unwind_GetCFA(frame));
+    line.add(",[%lu,%lu,%lu,%lu]" + (line.frames == 0), address - !interrupted,
+             (Word)_Unwind_GetRegionStart(frame), (Word)_Unwind_GetCFA(frame), frame_pointer(frame));
     return ++line.frames < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 

@@ -31,6 +31,8 @@ pub(crate) struct Frame {
     pub function: u64,
     /// Its stack pointer, which is where the frame of the function that it calls begins.
     pub stack_pointer: u64,
+    /// Its frame pointer, on x86-64.
+    pub frame_pointer: u64,
 }
 
 pub(crate) struct Symbols<'a> {

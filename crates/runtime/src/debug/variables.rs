@@ -21,8 +21,34 @@ pub(crate) struct Variable {
 #[derive(Default)]
 pub(super) struct Index {
     globals: Vec<Variable>,
-    /// By their function's first instruction. Their `start` counts from the beginning of its frame.
-    locals: HashMap<u64, Vec<Variable>>,
+    /// By their function's first instruction, and by what their `start` counts from.
+    locals: HashMap<(u64, Base), Vec<Variable>>,
+}
+
+/// A function with a widely aligned variable, such as a tensor map, rounds its stack down. Its
+/// variables then lie at no fixed distance from the beginning of its frame.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Base {
+    Frame,
+    StackPointer,
+    FramePointer,
+}
+
+impl Base {
+    /// The base that a local variable's location names, and the distance from there.
+    fn of(location: Operation<Reader>) -> Option<(Self, i64)> {
+        match location {
+            Operation::FrameOffset { offset } => Some((Self::Frame, offset)),
+            Operation::RegisterOffset {
+                register, offset, ..
+            } if cfg!(target_arch = "x86_64") => match register {
+                gimli::X86_64::RSP => Some((Self::StackPointer, offset)),
+                gimli::X86_64::RBP => Some((Self::FramePointer, offset)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
 }
 
 type Entry<'a> = DebuggingInformationEntry<Reader<'a>>;
@@ -60,11 +86,15 @@ impl Index {
                         (Ok(Some(Operation::Address { address })), Ok(None), _) => {
                             (&mut self.globals, address)
                         }
-                        (
-                            Ok(Some(Operation::FrameOffset { offset })),
-                            Ok(None),
-                            Some((_, function)),
-                        ) => (self.locals.entry(*function).or_default(), offset as u64),
+                        (Ok(Some(step)), Ok(None), Some(&(_, function))) => {
+                            let Some((base, offset)) = Base::of(step) else {
+                                continue;
+                            };
+                            (
+                                self.locals.entry((function, base)).or_default(),
+                                offset as u64,
+                            )
+                        }
                         _ => continue,
                     };
                     list.extend(describe(unit, entry, start));
@@ -75,9 +105,16 @@ impl Index {
     }
 
     pub fn find(&self, address: u64, stack: &[Frame]) -> Option<Variable> {
-        let frames = stack
-            .windows(2)
-            .filter_map(|pair| Some((self.locals.get(&pair[0].function)?, pair[1].stack_pointer)));
+        let frames = stack.windows(2).flat_map(|pair| {
+            let (frame, caller) = (pair[0], pair[1]);
+            let bases = [
+                (Base::Frame, caller.stack_pointer),
+                (Base::StackPointer, frame.stack_pointer),
+                (Base::FramePointer, frame.frame_pointer),
+            ];
+            let list = move |(base, at)| Some((self.locals.get(&(frame.function, base))?, at));
+            bases.into_iter().filter_map(list)
+        });
         let mut all = frames
             .chain([(&self.globals, 0)])
             .flat_map(|(list, base)| list.iter().map(move |it| (it, base.wrapping_add(it.start))));

@@ -77,7 +77,7 @@ int main(int count, char **arguments) {
     srand(atoi(arguments[2]));
     for (int i = 0; i < 500; i++) {
         char line[999];
-        int length = sprintf(line, "{\"call\":{\"name\":\"%s\",\"thread\":%lu,\"stack\":[[%lu,%lu,%lu]],\"arguments\":[%lu",
+        int length = sprintf(line, "{\"call\":{\"name\":\"%s\",\"thread\":%lu,\"stack\":[[%lu,%lu,%lu,0]],\"arguments\":[%lu",
                              arguments[3 + rand() % (count - 3)], rand() % 8 ? 1 : any(), any(), any(), any(), any());
         for (int more = rand() % 16; more--;) length += sprintf(line + length, ",%lu", any());
         dprintf(CHANNEL, "%s]}}\n", line);
