@@ -9,6 +9,8 @@ use bytemuck::{Pod, Zeroable};
 const RANK_LIMIT: usize = 5;
 /// The most elements along one side of a box.
 const SIDE_LIMIT: u64 = 256;
+/// The most bytes of a box.
+const BOX_LIMIT: u64 = 228 << 10;
 /// How the bytes of every map begin.
 const MARK: [u8; 8] = *b"tiledmap";
 
@@ -135,12 +137,14 @@ impl Tiling {
             within(argument, value.into(), [0, most as u64])?;
         }
         if self.interleave != 0 {
+            let rule = "0 for a tensor of fewer than 3 dimensions";
+            demand(rank >= 3, "interleave", self.interleave.into(), rule)?;
             return Err(TilingError::Interleaved);
         }
         let (element, is_float) = DATA_TYPES[self.data_type as usize];
         let rule = "0 for a tensor of integers, which have no NaN";
         demand(is_float || self.fill == 0, "oobFill", 1, rule)?;
-        let is_aligned = self.address != 0 && self.address.is_multiple_of(16);
+        let is_aligned = self.address.is_multiple_of(16);
         let rule = "an address that is a multiple of 16";
         demand(is_aligned, "globalAddress", self.address, rule)?;
 
@@ -158,6 +162,11 @@ impl Tiling {
             let rule = "a number of bytes that is a multiple of 16, and below 2^40";
             demand(fits, &format!("globalStrides[{axis}]"), stride, rule)?;
         }
+        let sides = self.box_sides.iter().zip(&self.element_strides).take(rank);
+        let counts = sides.map(|(side, step)| u64::from(side.div_ceil(*step)));
+        let bytes = counts.product::<u64>() * u64::from(element);
+        let rule = format!("at most {BOX_LIMIT}, which is all of a multiprocessor's shared memory");
+        demand(bytes <= BOX_LIMIT, "boxDim in bytes", bytes, &rule)?;
         let (side, multiple) = (self.box_sides[0], 16 / element);
         let rule = format!("a multiple of {multiple}, so that a row is a multiple of 16 bytes");
         demand(

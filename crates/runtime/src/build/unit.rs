@@ -224,8 +224,8 @@ impl<'a> Job<'a> {
 
     /// The compiled file, or the compiler's messages.
     fn run(&self) -> Result<Result<Unit, String>> {
-        // Templates from NVIDIA's libraries would take far too long a second time. And with no
-        // optimiser, the sums of a `wgmma` are moved to the stack before it has written them.
+        // Templates from NVIDIA's libraries would take far too long a second time. So would
+        // running a `wgmma` whose hundred sums go through the stack at each use.
         let is_plain = !["thrust/", "cub/", "wgmma"]
             .iter()
             .any(|it| self.file.text.contains(it));

@@ -207,7 +207,7 @@ impl BadCluster {
             ),
             Self::Large { blocks, most } => (
                 format!("a cluster has {blocks} blocks, and this kernel's may have {most}"),
-                "Use smaller clusters. More than 8 blocks need cudaFuncAttributeNonPortableClusterSizeAllowed.",
+                "Use smaller clusters. More than 8 blocks need cudaFuncAttributeNonPortableClusterSizeAllowed, and a third number in `__launch_bounds__` is a limit too.",
             ),
             Self::Uneven(cluster) => (
                 format!(

@@ -23,8 +23,8 @@ const PORTABLE_SIZE: u32 = 8;
 pub fn of_launch(kernel: &Kernel, wish: &Wish) -> Outcome<Option<[u32; 3]>> {
     settle(kernel, wish).map_err(|bad| {
         let shape = [wish.grid, wish.block].map(|size| size.map(|it| it as u32));
-        let (name, code) = (kernel.registered.name(), code(&bad));
-        mistakes::refused_launch(&name, shape, Excess::Cluster(bad)).fails(code)
+        mistakes::refused_launch(&kernel.registered.name(), shape, Excess::Cluster(bad))
+            .fails(Code::InvalidClusterSize)
     })
 }
 
@@ -37,7 +37,8 @@ fn settle(kernel: &Kernel, wish: &Wish) -> Result<Option<[u32; 3]>, BadCluster> 
         }
         (Some(cluster), _) | (_, Some(cluster)) => cluster,
     };
-    let (blocks, most) = (volume(cluster.map(u64::from)), most_blocks(kernel));
+    let (blocks, allowed) = (volume(cluster.map(u64::from)), allowed_blocks(kernel));
+    let most = allowed.min(kernel.facts.most_cluster_blocks.unwrap_or(allowed));
     let is_whole = |axis: usize| wish.grid[axis].is_multiple_of(cluster[axis].into());
     match blocks {
         0 => Err(BadCluster::Empty(cluster)),
@@ -46,10 +47,6 @@ fn settle(kernel: &Kernel, wish: &Wish) -> Result<Option<[u32; 3]>, BadCluster> 
         _ if !(0..3).all(is_whole) => Err(BadCluster::Uneven(cluster)),
         _ => Ok(Some(cluster)),
     }
-}
-
-fn code(_: &BadCluster) -> Code {
-    Code::InvalidClusterSize
 }
 
 fn named(cluster: [u32; 3]) -> Option<[u32; 3]> {
@@ -65,7 +62,7 @@ fn fixed(kernel: &Kernel) -> Option<[u32; 3]> {
     kernel.facts.cluster.or(named(kernel.attributes.cluster))
 }
 
-fn most_blocks(kernel: &Kernel) -> u32 {
+fn allowed_blocks(kernel: &Kernel) -> u32 {
     let limit = kernel.architecture.cluster_limit();
     match kernel.attributes.allows_large_clusters {
         true => limit,
@@ -89,8 +86,11 @@ fn active_clusters(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         runtime.kernel(call, function)?,
         Wish::read_configuration(call),
     );
-    let cluster = settle(&kernel, &wish).and_then(|it| it.ok_or(BadCluster::Missing));
-    let cluster = cluster.map_err(|bad| refusal(code(&bad), bad.words().0))?;
+    let cluster = settle(&kernel, &wish);
+    let Some(cluster) = cluster.map_err(|bad| refusal(Code::InvalidClusterSize, bad.words().0))?
+    else {
+        return call.give_int(result, 0u32);
+    };
     let each = kernel.resident_blocks(volume(wish.block), wish.shared_bytes);
     let blocks = u64::from(runtime.multiprocessors() * each);
     // The simulator has few multiprocessors, but runs a cluster of any size that a card would.
@@ -101,9 +101,5 @@ fn active_clusters(runtime: &mut Runtime, call: &mut Call) -> Outcome {
 fn largest_cluster(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let [result, function] = call.take();
     let kernel = runtime.kernel(call, function)?;
-    let blocks = match fixed(&kernel) {
-        Some(cluster) => volume(cluster.map(u64::from)),
-        None => most_blocks(&kernel).into(),
-    };
-    call.give_int(result, blocks)
+    call.give_int(result, allowed_blocks(&kernel))
 }

@@ -236,7 +236,7 @@ fn set_attribute(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         REQUIRED_CLUSTER_WIDTH..=REQUIRED_CLUSTER_DEPTH => {
             require(
                 kernel.facts.cluster.is_none(),
-                Code::NotPermitted,
+                Code::InvalidValue,
                 "`__cluster_dims__` has fixed this kernel's clusters",
             )?;
             attributes.cluster[(attribute - REQUIRED_CLUSTER_WIDTH) as usize] = value as u32;

@@ -56,15 +56,6 @@ pub fn encode(runtime: &mut Runtime, call: &mut Call) -> Outcome {
         let cure = "Give the map's address and all four arrays, whatever the rank.";
         return refuse(runtime, call, "a pointer is null", cure);
     }
-    if !result.is_multiple_of(64) {
-        let cure = "Keep it in a variable of the type CUtensorMap.";
-        return refuse(
-            runtime,
-            call,
-            "the map's own address is no multiple of 64",
-            cure,
-        );
-    }
 
     let (mut tiling, client) = (Tiling::default(), &mut runtime.client);
     (tiling.data_type, tiling.address) = (data_type as u32, address);
