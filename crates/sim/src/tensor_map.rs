@@ -3,6 +3,7 @@
 //! The host makes one and hands its 128 bytes to a kernel. What those bytes hold is the driver's
 //! secret, so the encoding here is the simulator's own.
 
+use crate::ptx::{Class, Type};
 use bytemuck::{Pod, Zeroable};
 
 /// The most dimensions of a tensor.
@@ -91,21 +92,21 @@ pub(crate) struct Axis {
     pub step: u32,
 }
 
-/// The size of each of CUDA's data types, and whether it is a float.
-const DATA_TYPES: [(u32, bool); 13] = [
-    (1, false),
-    (2, false),
-    (4, false),
-    (4, false),
-    (8, false),
-    (8, false),
-    (2, true),
-    (4, true),
-    (8, true),
-    (2, true),
-    (4, true),
-    (4, true),
-    (4, true),
+/// CUDA's data types.
+const DATA_TYPES: [Type; 13] = [
+    Type::unsigned(8),
+    Type::unsigned(16),
+    Type::U32,
+    Type::new(Class::Signed, 32),
+    Type::U64,
+    Type::new(Class::Signed, 64),
+    Type::new(Class::Float, 16),
+    Type::F32,
+    Type::new(Class::Float, 64),
+    Type::new(Class::BrainFloat, 16),
+    Type::F32,
+    Type::F32,
+    Type::F32,
 ];
 /// The first of the two data types that a load rounds to TF32.
 const TF32: u8 = 11;
@@ -141,7 +142,8 @@ impl Tiling {
             demand(rank >= 3, "interleave", self.interleave.into(), rule)?;
             return Err(TilingError::Interleaved);
         }
-        let (element, is_float) = DATA_TYPES[self.data_type as usize];
+        let ty = DATA_TYPES[self.data_type as usize];
+        let (element, is_float) = (ty.bits / 8, !ty.is_integer());
         let rule = "0 for a tensor of integers, which have no NaN";
         demand(is_float || self.fill == 0, "oobFill", 1, rule)?;
         let is_aligned = self.address.is_multiple_of(16);
@@ -255,7 +257,11 @@ impl TensorMap {
     }
 
     pub(crate) fn element_bytes(&self) -> u32 {
-        DATA_TYPES[usize::from(self.0.data_type)].0
+        self.element_type().bits / 8
+    }
+
+    pub(crate) fn element_type(&self) -> Type {
+        DATA_TYPES[usize::from(self.0.data_type)]
     }
 
     /// The bytes within which its swizzle moves pieces about. It is 16 for no swizzle.

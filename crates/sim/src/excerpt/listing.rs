@@ -196,6 +196,7 @@ fn deed(op: &Op, first_step: u32) -> Deed {
         Op::Collective(_) => Deed::Exchange,
         // No excerpt is made of a kernel that has most of these.
         Op::ExpectBytes(_)
+        | Op::DeliverBytes(_)
         | Op::BulkCopy(_)
         | Op::CommitStores
         | Op::AwaitStores(_)

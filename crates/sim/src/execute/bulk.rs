@@ -7,8 +7,9 @@ use super::mbarrier;
 use super::port::Port;
 use super::stretch::{Parcel, Stretch};
 use crate::TensorMap;
+use crate::alu;
 use crate::budget::Work;
-use crate::fault::{BulkMistake, Flow, Mistake, Purpose, Verb};
+use crate::fault::{BulkMistake, Flow, Limit, Mistake, Purpose, Verb};
 use crate::lanes::{self, Lanes};
 use crate::listen::{Engine, Haul};
 use crate::memory::ArrayId;
@@ -127,7 +128,7 @@ pub fn execute(port: &mut Port, inputs: &[Register], copy: BulkCopy, lanes: Lane
         let cargo = cargo(port, &order, copy.route, words[7], &words[8..])?;
         let haul = match copy.route {
             Route::Load => load(port, &order, &cargo, copy.is_multicast)?,
-            Route::Store => store(port, &order, &cargo)?,
+            Route::Store => store(port, &order, &cargo, copy)?,
             Route::Send => send(port, &order, &cargo)?,
         };
         port.charge(Work::Bulk {
@@ -222,7 +223,17 @@ fn load(port: &mut Port, order: &Order, cargo: &Cargo, is_multicast: bool) -> Fl
     Ok(haul)
 }
 
-fn store(port: &mut Port, order: &Order, cargo: &Cargo) -> Flow<Haul> {
+fn store(port: &mut Port, order: &Order, cargo: &Cargo, copy: BulkCopy) -> Flow<Haul> {
+    let update = copy.update.map(|(operation, ty)| {
+        let ty = ty.or(cargo.tensor.as_ref().map(|(map, _)| map.element_type()));
+        let change =
+            ty.and_then(|ty| Some((alu::update(operation, ty, false)?, ty.bits as usize / 8)));
+        change.ok_or_else(|| {
+            Limit::Lacks(format!("a bulk `{operation}` of this type").into())
+                .at(port.here().location)
+        })
+    });
+    let update = update.transpose()?;
     let (lane, mut haul) = (order.lane, Haul::default());
     let (array, pieces) = cargo.tile(port, lane, order.tile, Verb::Read)?;
     let parcel = port.read_pieces(lane, array, &pieces);
@@ -236,7 +247,12 @@ fn store(port: &mut Port, order: &Order, cargo: &Cargo) -> Flow<Haul> {
             PIECE,
             Verb::Write,
         )?;
-        port.write_stretch(lane, &stretch, &parcel, part.start);
+        match &update {
+            Some((change, width)) => {
+                port.update_stretch(lane, &stretch, &parcel, part.start, (change, *width))
+            }
+            None => port.write_stretch(lane, &stretch, &parcel, part.start),
+        }
         haul.stored.add(&stretch.range);
     }
     Ok(haul)

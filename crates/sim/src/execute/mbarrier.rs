@@ -56,6 +56,19 @@ pub fn expect(port: &mut Port, instruction: &Instruction, access: &Access, lanes
     )
 }
 
+/// Tells it that some of those have come, by the lanes' own stores.
+pub fn complete(port: &mut Port, instruction: &Instruction, access: &Access, lanes: Lanes) -> Flow {
+    for lane in port.addressing(&instruction.inputs, access, lanes) {
+        let address = port.addresses(&instruction.inputs, access).of(lane);
+        let (barrier, bytes) = (
+            find(port, lane, address)?,
+            port.values(instruction.inputs[2])[lane],
+        );
+        deliver(port, lane, barrier, bytes)?;
+    }
+    Ok(())
+}
+
 /// The barrier at `address`, for a lane's bulk copy to report to.
 pub fn find(port: &mut Port, lane: usize, address: u64) -> Flow<Spot> {
     let stretch = port.stretch(lane, address, Space::Shared, 8, 8, Verb::Update)?;

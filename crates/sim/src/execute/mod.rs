@@ -219,6 +219,7 @@ fn execute_rarer<'a>(
         Op::TestPhase(access) => return mbarrier::test(port, instruction, access, lanes),
         Op::SetUpBarrier(access) => mbarrier::set_up(port, instruction, access, lanes)?,
         Op::ExpectBytes(access) => mbarrier::expect(port, instruction, access, lanes)?,
+        Op::DeliverBytes(access) => mbarrier::complete(port, instruction, access, lanes)?,
         &Op::BulkCopy(copy) => bulk::execute(port, &instruction.inputs, copy, lanes)?,
         Op::CommitStores => pipeline(core, Pipeline::CommitStores(index, lanes)),
         &Op::AwaitStores(groups) => pipeline(core, Pipeline::AwaitStores(index, lanes, groups)),

@@ -5,13 +5,14 @@
 
 use super::port::Port;
 use crate::TensorMap;
+use crate::alu::Scalar;
 use crate::budget::Work;
 use crate::fault::{BulkMistake, Flow, Limit, Mistake, Verb};
 use crate::lanes::{Lanes, Row};
 use crate::listen::{Action, Engine, Sweep};
 use crate::memory::swizzle::PIECE;
 use crate::memory::{ArrayId, Element, Home, Request, address};
-use crate::program::{Access, Cache, Role, weak};
+use crate::program::{Access, Cache, Role, Scope, Strength, weak};
 use crate::ptx::Space;
 use crate::unset::{Cause, OriginId, Taint};
 use std::ops::Range;
@@ -39,6 +40,32 @@ impl Parcel {
             words: vec![filler; bytes as usize / 4],
             taints: Vec::new(),
         }
+    }
+
+    /// Changes each element by its counterpart in `other`, whose elements start at byte `at`.
+    fn combine(&mut self, other: &Parcel, at: usize, change: &Scalar, width: usize) {
+        let length = 4 * self.words.len();
+        for start in (0..length).step_by(width) {
+            let [(old, own), (operand, theirs)] =
+                [self.element(start, width), other.element(at + start, width)];
+            let new = change([old, operand, 0, 0]).to_le_bytes();
+            bytemuck::cast_slice_mut(&mut self.words)[start..][..width]
+                .copy_from_slice(&new[..width]);
+            if own.or(theirs).bits != 0 {
+                self.taints.resize(length, Taint::default());
+                self.taints[start..][..width].fill(own.or(theirs).smeared());
+            }
+        }
+    }
+
+    fn element(&self, start: usize, width: usize) -> (u64, Taint) {
+        let mut bytes = [0; 8];
+        bytes[..width].copy_from_slice(&bytemuck::cast_slice(&self.words)[start..][..width]);
+        let taints = self.taints.iter().skip(start).take(width).copied();
+        (
+            u64::from_le_bytes(bytes),
+            taints.fold(Taint::default(), Taint::or),
+        )
     }
 }
 
@@ -185,6 +212,35 @@ impl Port<'_, '_> {
         });
     }
 
+    /// Combines a stretch with a parcel, as atomics on elements of some `width` would.
+    pub fn update_stretch(
+        &mut self,
+        lane: usize,
+        stretch: &Stretch,
+        parcel: &Parcel,
+        at: u32,
+        (change, width): (&Scalar, usize),
+    ) {
+        self.visit(lane, stretch, Verb::Update, |port, start, bytes| {
+            let mut result = Parcel::new(bytes, 0);
+            port.pack(lane, stretch.array, span(start, bytes), &mut result, 0);
+            result.combine(
+                parcel,
+                (at + start - stretch.range.start) as usize,
+                change,
+                width,
+            );
+            port.unpack(stretch.array, stretch.space, start, &result, span(0, bytes));
+            let stored = Lanes::only(lane);
+            Action::Update {
+                scope: Scope::Device,
+                is_result_used: false,
+                altered: stored,
+                stored,
+            }
+        });
+    }
+
     pub fn read_pieces(&mut self, lane: usize, array: ArrayId, pieces: &[u32]) -> Parcel {
         let mut parcel = Parcel::new(pieces.len() as u32 * PIECE, 0);
         for (&piece, at) in pieces.iter().zip((0..).step_by(PIECE as usize)) {
@@ -234,6 +290,10 @@ impl Port<'_, '_> {
             let access = Access {
                 cache: Cache::Bypassed,
                 role: Role::Observation,
+                strength: match verb {
+                    Verb::Update => Strength::Atomic(Scope::Device),
+                    _ => Strength::Weak,
+                },
                 ..weak(stretch.space, bytes)
             };
             self.announce(

@@ -87,7 +87,9 @@ pub fn run(
 ) -> bool {
     let plan = core.plan;
     let threads = plan.clusters.count().min(threads as u64) as usize;
-    let needs_one_core = plan.scene.program.uses_heap || core.listeners.surveyor.is_some();
+    let program = &plan.scene.program;
+    let needs_one_core =
+        program.uses_heap || program.has_bulk_updates || core.listeners.surveyor.is_some();
     let is_traced = (core.listeners.tracer.as_ref()).is_some_and(|it| it.is_recording());
     if threads < 2 || needs_one_core || is_traced || !experience.is_promising(plan) {
         return false;

@@ -65,6 +65,9 @@ impl<'a> Builder<'_, '_, 'a> {
         let [address, values, ..] = operands else {
             return None;
         };
+        if opcode.take("async") {
+            return self.store_and_deliver(opcode, operands);
+        }
         let (ty, members) = (opcode.only_type()?, values.members());
         let mut access = self.access(opcode, ty, members.len())?;
         let words = self.pack(members, ty)?;

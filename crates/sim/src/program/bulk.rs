@@ -1,4 +1,4 @@
-//! Decodes `cp.async.bulk`, with and without a tensor map.
+//! Decodes `cp.async.bulk` and `cp.reduce.async.bulk`, with and without a tensor map.
 
 use super::builder::Builder;
 use super::operands::Value;
@@ -6,6 +6,7 @@ use super::{BulkCopy, Op, Route, ZERO};
 use crate::ptx::{Opcode, Operand, Type};
 
 const SPACES: [&str; 4] = ["global", "shared", "shared::cta", "shared::cluster"];
+const UPDATES: [&str; 8] = ["add", "min", "max", "inc", "dec", "and", "or", "xor"];
 
 impl<'a> Builder<'_, '_, 'a> {
     pub fn bulk(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
@@ -45,6 +46,13 @@ impl<'a> Builder<'_, '_, 'a> {
         };
         opcode.take(completion).then_some(())?;
         opcode.take("L2::cache_hint");
+        let mut update = None;
+        if route == Route::Store && opcode.take("reduce") {
+            let operation = UPDATES.into_iter().find(|it| opcode.take(it))?;
+            opcode.take("noftz");
+            update = Some((operation, opcode.only_type()));
+            self.linker.program.has_bulk_updates = true;
+        }
         let rank = if opcode.take("tensor") {
             opcode.take("tile");
             opcode.look_up(&[("1d", 1), ("2d", 2), ("3d", 3), ("4d", 4), ("5d", 5)])?
@@ -83,6 +91,7 @@ impl<'a> Builder<'_, '_, 'a> {
             Op::BulkCopy(BulkCopy {
                 route,
                 is_multicast,
+                update,
             }),
             inputs,
             [],

@@ -5,6 +5,9 @@ use super::builder::Builder;
 use super::{Access, Instruction, Op, Register, Role, Scope, Strength, ZERO};
 use crate::ptx::{Opcode, Operand, Space, Type};
 
+/// One of the operations that count bytes.
+type Counting = fn(Access) -> Op;
+
 /// How arrivals and tests touch a barrier's eight bytes.
 fn atomic(space: Space) -> Access {
     Access {
@@ -44,16 +47,15 @@ impl<'a> Builder<'_, '_, 'a> {
         let space = opcode.space();
         opcode.choose(&["release", "acquire", "relaxed"]);
         scope(opcode);
-        if opcode.take("expect_tx") {
+        let counting: [(_, Counting); 2] = [
+            ("expect_tx", Op::ExpectBytes),
+            ("complete_tx", Op::DeliverBytes),
+        ];
+        if let Some(op) = opcode.look_up(&counting) {
             let [.., address, bytes] = operands else {
                 return None;
             };
-            let mut access = Access {
-                role: Role::Observation,
-                ..atomic(space)
-            };
-            let ([low, high], bytes) = (self.address(address, &mut access)?, self.word(bytes)?);
-            self.emit(Op::ExpectBytes(access), [low, high, bytes], []);
+            self.count_bytes(op, space, address, bytes)?;
             if operands.len() == 2 {
                 return Some(());
             }
@@ -114,6 +116,43 @@ impl<'a> Builder<'_, '_, 'a> {
         self.emit(Op::AwaitCopies(0), [], []);
         let [count, _] = self.constant(opcode.take("noinc").into());
         self.arrival(operands.first()?, opcode.space(), [count, ZERO], Vec::new())
+    }
+
+    /// `st.async`. It is a plain store here, which its barrier then puts before those who wait.
+    pub fn store_and_deliver(
+        &mut self,
+        opcode: &mut Opcode,
+        operands: &[Operand<'a>],
+    ) -> Option<()> {
+        let [_, values, barrier] = operands else {
+            return None;
+        };
+        opcode.take("mbarrier::complete_tx::bytes").then_some(())?;
+        let bytes = values.members().len() as i64 * i64::from(opcode.only_type()?.bits / 8);
+        self.store(opcode, operands)?;
+        self.count_bytes(
+            Op::DeliverBytes,
+            Space::Shared,
+            barrier,
+            &Operand::Integer(bytes),
+        )
+    }
+
+    fn count_bytes(
+        &mut self,
+        op: Counting,
+        space: Space,
+        barrier: &Operand<'a>,
+        bytes: &Operand<'a>,
+    ) -> Option<()> {
+        self.linker.program.is_for_hopper.then_some(())?;
+        let mut access = Access {
+            role: Role::Observation,
+            ..atomic(space)
+        };
+        let ([low, high], bytes) = (self.address(barrier, &mut access)?, self.word(bytes)?);
+        self.emit(op(access), [low, high, bytes], []);
+        Some(())
     }
 
     fn arrival(

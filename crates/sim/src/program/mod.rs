@@ -23,6 +23,7 @@ mod speculation;
 mod tensor;
 mod waits;
 mod warpgroup;
+mod wrappers;
 
 pub use access::weak;
 pub use layout::WINDOW;
@@ -100,6 +101,8 @@ pub struct Program {
     pub is_for_hopper: bool,
     /// Whether any function starts bulk copies or `wgmma` products.
     pub has_pipelines: bool,
+    /// Whether any bulk copy combines its values with those in global memory.
+    pub has_bulk_updates: bool,
     /// Whether it looks for the workspace of `grid.sync()`.
     pub uses_workspace: bool,
     /// A source line is here once for each call that it was inlined at, which is in `callers`.
@@ -124,40 +127,6 @@ impl Program {
         let mut sites = Vec::from_iter(outward(line).chain(calls.into_iter().flat_map(outward)));
         sites.dedup();
         sites.into_iter().skip(1).collect()
-    }
-
-    /// The call of the helper that a location is in, if that helper does no more than this one
-    /// line. Such a one wraps an `asm` statement, and its own line is the same for every use.
-    pub fn outside_wrapper(&self, location: Location) -> Location {
-        let call = self.callers[location.line as usize];
-        let is_inside = |line: Line| {
-            let outward = std::iter::successors(Some(line), |&it| Some(self.callers[it as usize]));
-            outward
-                .skip(1)
-                .take_while(|&it| it != NO_LINE)
-                .any(|it| it == call)
-        };
-        let is_deed = |op: &Op| {
-            !matches!(
-                op,
-                Op::Move
-                    | Op::Compute(..)
-                    | Op::Special(_)
-                    | Op::Branch(_)
-                    | Op::LocalAddress { .. }
-                    | Op::Trap
-            )
-        };
-        let mut code = self.functions.iter().flat_map(|function| &function.code);
-        let does_more =
-            code.any(|it| is_deed(&it.op) && it.line != location.line && is_inside(it.line));
-        match call == NO_LINE || does_more {
-            true => location,
-            false => Location {
-                line: call,
-                ..location
-            },
-        }
     }
 
     /// The index of the kernel with this mangled name.

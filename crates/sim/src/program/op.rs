@@ -41,6 +41,8 @@ pub enum Op {
     SetUpBarrier(Access),
     /// Tells such a barrier to wait for copies too. Inputs: its address, and their bytes.
     ExpectBytes(Access),
+    /// Tells it that some of those bytes have come, with the same inputs.
+    DeliverBytes(Access),
     /// Arrives at a barrier in memory. Inputs: its address, how many arrivals this stands for, and
     /// how many of those will not come again. Outputs: its state before.
     Arrive {
@@ -245,6 +247,8 @@ pub struct Barrier {
 pub struct BulkCopy {
     pub route: Route,
     pub is_multicast: bool,
+    /// For a store that combines, the operation. Its type is the tensor map's, if it names none.
+    pub update: Option<(&'static str, Option<Type>)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -420,9 +420,9 @@ impl History {
     pub fn each_access(&self, range: Range<u32>, with_reads: bool, mut visit: impl FnMut(Stamp)) {
         let cells = self.cells_of(range);
         let mut visit = |stamp| {
-            (stamp != Stamp::NONE)
-                .then(|| visit(stamp))
-                .unwrap_or_default()
+            if stamp != Stamp::NONE {
+                visit(stamp);
+            }
         };
         self.writes
             .get(cells.clone())

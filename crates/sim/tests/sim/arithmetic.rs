@@ -131,7 +131,8 @@ const FAST: [(usize, bool, &str); 6] = [
         false,
         "neg.s32 not.b32 rcp.rn.f32 sqrt.rn.f32 rsqrt.approx.f32 rsqrt.approx.ftz.f32 neg.f32 abs.f32 \
         cvt.rn.f32.s32 cvt.rn.f32.u32 cvt.rzi.s32.f32 cvt.rn.f32.f64 cvt.rna.tf32.f32 cvt.u32.u64 \
-        abs.s32 popc.b32 clz.b32 brev.b32 cvt.u32.u16 cvt.u16.u32 cvt.f32.f16",
+        abs.s32 popc.b32 clz.b32 brev.b32 cvt.u32.u16 cvt.u16.u32 cvt.f32.f16 cvt.f32.bf16 \
+        cvt.rn.bf16.f32 cvt.sat.f32.f32 ex2.approx.f32 ex2.approx.ftz.f32",
     ),
     (
         1,
@@ -144,7 +145,8 @@ const FAST: [(usize, bool, &str); 6] = [
         "add.s32 sub.s32 mul.lo.s32 mul.hi.s32 mul.hi.u32 div.s32 rem.s32 div.u32 rem.u32 min.s32 max.s32 \
         min.u32 max.u32 and.b32 or.b32 xor.b32 shl.b32 shr.u32 shr.s32 add.f32 sub.f32 mul.f32 div.rn.f32 min.f32 \
         max.f32 setp.lt.s32 setp.ge.u32 setp.le.s64 setp.gt.u64 setp.ne.b32 setp.eq.f32 setp.neu.f32 setp.ge.f32 \
-        and.b16 setp.lt.s16 setp.ge.u16 setp.geu.f32 setp.gtu.f32 setp.leu.f32 setp.ltu.f32 setp.lt.f64 setp.neu.f64",
+        and.b16 setp.lt.s16 setp.ge.u16 setp.geu.f32 setp.gtu.f32 setp.leu.f32 setp.ltu.f32 setp.lt.f64 setp.neu.f64 \
+        cvt.rn.bf16x2.f32",
     ),
     (
         2,

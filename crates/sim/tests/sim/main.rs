@@ -3,6 +3,7 @@
 mod arithmetic;
 mod counts;
 mod findings;
+mod hopper;
 mod host;
 mod races;
 mod robustness;
