@@ -3,7 +3,7 @@
 use super::link::{Linker, TooLarge};
 use super::{
     CODE_LIMIT, Function, Instruction, Line, NO_LINE, Op, Register, flow, mbarrier, membership,
-    registers, speculation, waits,
+    registers, speculation, waits, wrappers,
 };
 use crate::ptx::{self, Operand, Position, Space, Statement};
 use std::collections::{BTreeSet, HashMap};
@@ -151,6 +151,9 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
         membership::find_assumptions(&mut function);
         registers::compact(&mut function, &blocks, next_register);
         registers::place_literals(&mut function, &linker.literal_rows);
+        if linker.program.is_for_hopper {
+            wrappers::hide_if_wrapper(&mut function);
+        }
         Ok(function)
     }
 

@@ -10,7 +10,6 @@ const UPDATES: [&str; 8] = ["add", "min", "max", "inc", "dec", "and", "or", "xor
 
 impl<'a> Builder<'_, '_, 'a> {
     pub fn bulk(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
-        self.linker.program.is_for_hopper.then_some(())?;
         match (
             opcode.choose(&["commit_group", "wait_group", "prefetch"]),
             operands,

@@ -7,7 +7,6 @@ use crate::ptx::{Opcode, Operand, Type};
 impl<'a> Builder<'_, '_, 'a> {
     /// `barrier.cluster`. Even a relaxed arrival orders what came before it.
     pub fn cluster_barrier(&mut self, opcode: &mut Opcode) -> Option<()> {
-        self.linker.program.is_for_hopper.then_some(())?;
         opcode.take("cluster");
         opcode.take("aligned");
         opcode.choose(&["release", "relaxed", "acquire"]);
@@ -22,7 +21,6 @@ impl<'a> Builder<'_, '_, 'a> {
 
     /// `mapa` and `getctarank`.
     pub fn cluster_address(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
-        self.linker.program.is_for_hopper.then_some(())?;
         opcode.space();
         let (result, address, step, rank) = match (opcode.name, operands) {
             ("mapa", [result, address, rank]) => {

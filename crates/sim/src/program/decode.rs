@@ -6,6 +6,22 @@ use crate::alu::{self, Formula, wide};
 use crate::memory::address;
 use crate::ptx::{Class, Opcode, Operand, Space, Type};
 
+/// What only the opcodes that came with Hopper have in them.
+const HOPPER_MARKS: [&str; 12] = [
+    "wgmma",
+    ".bulk",
+    "cluster",
+    "mapa",
+    "getctarank",
+    "_tx",
+    "try_wait",
+    "proxy.async",
+    "stmatrix",
+    "elect",
+    "setmaxnreg",
+    "griddepcontrol",
+];
+
 impl<'a> Builder<'_, '_, 'a> {
     pub fn decode(
         &mut self,
@@ -25,6 +41,10 @@ impl<'a> Builder<'_, '_, 'a> {
         if let (Some(start), Some(_)) = (stack_offset(text, operands), self.depot) {
             let address = self.depot_address(start, 0)?;
             return self.assign(&operands[0], address);
+        }
+        if !self.linker.program.is_for_hopper && HOPPER_MARKS.iter().any(|mark| text.contains(mark))
+        {
+            return None;
         }
         let opcode = &mut Opcode::new(text);
         match opcode.name {

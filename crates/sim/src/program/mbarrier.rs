@@ -145,7 +145,6 @@ impl<'a> Builder<'_, '_, 'a> {
         barrier: &Operand<'a>,
         bytes: &Operand<'a>,
     ) -> Option<()> {
-        self.linker.program.is_for_hopper.then_some(())?;
         let mut access = Access {
             role: Role::Observation,
             ..atomic(space)

@@ -54,7 +54,11 @@ impl<'s, 'a> Builder<'_, 's, 'a> {
                 let value = self.temporaries();
                 let special = special(name)?;
                 self.linker.program.uses_workspace |= matches!(special, Special::Workspace(_));
-                self.emit(Op::Special(special), [], value);
+                let op = match name.contains("cluster") && !self.linker.program.is_for_hopper {
+                    true => Op::Unsupported(format!("the special register `{name}`").into()),
+                    false => Op::Special(special),
+                };
+                self.emit(op, [], value);
                 Some(value)
             }
         }

@@ -7,8 +7,7 @@ use crate::ptx::{Class, Opcode, Operand, Type};
 
 impl<'a> Builder<'_, '_, 'a> {
     pub fn warpgroup(&mut self, opcode: &mut Opcode, operands: &[Operand<'a>]) -> Option<()> {
-        (self.linker.program.is_for_hopper && opcode.take("sync") && opcode.take("aligned"))
-            .then_some(())?;
+        (opcode.take("sync") && opcode.take("aligned")).then_some(())?;
         // Each of these waits for all lanes of the warp. A fence does no more than that here.
         let everyone = self.linker.literal(Lanes::ALL.mask());
         self.emit(Op::Collective(Collective::Synchronize), [everyone], []);

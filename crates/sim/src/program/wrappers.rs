@@ -3,14 +3,34 @@
 //! C++ has no words for Hopper's instructions, so kernels give each a small function. Its own line
 //! is the same for every use, and a finding says more if it names the call.
 
-use super::{Line, Location, NO_LINE, Op, Program};
+use super::{Function, Line, Location, NO_LINE, Op, Program};
 use std::collections::HashSet;
 
 /// The most lines that do something in a wrapper, as in one that starts a copy, commits and waits.
 const WRAPPER_LINES: usize = 3;
 
+/// The most lines with any code, in one that is not inlined. Its loads and stores may be mere
+/// traffic with its stack there, so they tell nothing.
+const CALLED_WRAPPER_LINES: usize = 8;
+
+/// Takes the lines from a wrapper that is really called, so that it counts as a header's function does.
+pub fn hide_if_wrapper(function: &mut Function) {
+    if function.is_kernel || !function.code.iter().any(|it| needs_assembly(&it.op)) {
+        return;
+    }
+    let lines: HashSet<_> = function
+        .code
+        .iter()
+        .map(|it| it.line)
+        .filter(|&it| it != NO_LINE)
+        .collect();
+    if lines.len() <= CALLED_WRAPPER_LINES {
+        function.code.iter_mut().for_each(|it| it.line = NO_LINE);
+    }
+}
+
 impl Program {
-    /// The call of the wrapper that a location is in, or else the location itself.
+    /// The call of the inlined wrapper that a location is in, or else the location itself.
     pub fn outside_wrapper(&self, location: Location) -> Location {
         let call = self.callers[location.line as usize];
         let is_inside = |line: Line| {

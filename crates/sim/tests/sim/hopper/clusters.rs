@@ -141,3 +141,14 @@ fn a_barrier_of_the_cluster_that_cannot_fill_is_named() {
         .run(&[parted, SYNC_CLUSTER])
         .fails(Kind::Barrier, 1, "never be complete");
 }
+
+#[test]
+fn code_for_an_older_card_has_none_of_this() {
+    for (code, name) in [
+        ("mov.u32 %r1, %cluster_ctarank;", "`%cluster_ctarank`"),
+        ("barrier.cluster.arrive;", "`barrier.cluster.arrive`"),
+        ("elect.sync _|%p1, -1;", "`elect.sync`"),
+    ] {
+        crate::support::run(1, 32, code).fails(Kind::Unsupported, 1, name);
+    }
+}
