@@ -18,6 +18,8 @@ mod goals;
 mod headers;
 mod histogram;
 #[cfg(target_os = "linux")]
+mod hopper;
+#[cfg(target_os = "linux")]
 mod installations;
 mod instructions;
 mod interface;

@@ -8,7 +8,8 @@ use warpbook_course::{Kind, Row, Stage, Verdict, present};
 
 use crate::support::{assert_passes, check_as};
 
-/// Each old text of a solution, with what takes its place everywhere.
+/// Each old text of a solution, with what takes its place everywhere. An empty one stands for the
+/// whole file.
 pub type Edits = &'static [(&'static str, &'static str)];
 
 /// A stage, the figures of the goals that it must miss with `; ` between them, and edits that keep
@@ -36,7 +37,10 @@ impl Trials {
         let mut text = stage.solution().unwrap().source().text;
         for (old, new) in edits {
             assert!(text.contains(old), "{name} has no `{old}`");
-            text = text.replace(old, new);
+            text = match *old {
+                "" => String::from(*new),
+                _ => text.replace(old, new),
+            };
         }
         check_as(&stage, &text)
     }
