@@ -91,19 +91,34 @@ enum Kind {
 };
 struct Note { Kind kind; int value; };
 
+__device__ Note unpack(unsigned long long word) { return {Kind(word >> 32), int(word)}; }
+
+__device__ unsigned long long pack(Kind kind, int value)
+{
+    return (unsigned long long)kind << 32 | (unsigned)value;
+}
+
 __device__ Note read_note(Slot* board, int tile)
 {
-    unsigned long long word = board[tile];
-    return {Kind(word >> 32), int(word)};
+    Note note = unpack(board[tile]);
+    // On a card any note may change at any moment. To make sure that one does, tile 1's PREFIX
+    // appears just after someone has read its TOTAL.
+    if (tile == 1 && note.kind == TOTAL) {
+        Note first = unpack(board[0]);
+        if (first.kind != NOTHING)
+            atomicExch((unsigned long long*)&board[1], pack(PREFIX, first.value + note.value));
+    }
+    return note;
 }
 
 __device__ void post_note(Slot* board, int tile, Kind kind, int value)
 {
     // On a card any tile may be late. To make sure that one is, tile 2 dawdles.
     for (int i = 0; i < 8 && tile == 2 && read_note(board, tile).kind == NOTHING; i++) {}
-    // And the tiles 8 to 51 are so late with their PREFIX that it never comes.
-    if (kind == PREFIX && tile >= 8 && tile <= 51) return;
-    board[tile] = (unsigned long long)kind << 32 | (unsigned)value;
+    // And the tiles 8 to 51 are so late with their PREFIX that it never comes. Tile 1's is left
+    // to read_note.
+    if (kind == PREFIX && (tile == 1 || (tile >= 8 && tile <= 51))) return;
+    board[tile] = pack(kind, value);
 }
 
 // Gives the block its tile. Tiles go out in the order in which the blocks start.
