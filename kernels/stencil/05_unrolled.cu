@@ -80,7 +80,9 @@ void convolve(const float* image, const float* filter, float* out, int rows, int
     set_weights(filter, side);
 
     auto kernel = weigh<0>;
-    // TODO: for the sides 3, 5 and 7, choose the copy that was made for that side.
+    if (side == 3) kernel = weigh<3>;
+    if (side == 5) kernel = weigh<5>;
+    // TODO: give the side 7 a copy of its own too.
     kernel<<<tiles(rows, columns), dim3(WIDTH, HEIGHT)>>>(image, out, rows, columns, side);
     CHECK(cudaGetLastError());
 }
