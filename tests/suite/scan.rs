@@ -105,6 +105,38 @@ const HONEST: &[(&str, Edits)] = &[
          tiles = runs / BLOCK + 1;
          describe<<<",
     )]),
+    // Every warp adds up the totals.
+    ("shuffles", &[("if (warp == 0) value = sum_warp(", "value = sum_warp(")]),
+    // Each warp takes one stretch of the tile.
+    ("sum", &[("q * BLOCK + threadIdx.x", "(threadIdx.x / 32 * QUADS + q) * 32 + threadIdx.x % 32")]),
+    // The distances go from long to short, and a lane names the one that it reads.
+    ("warp", &[
+        ("distance = 1; distance < 32; distance *= 2", "distance = 16; distance > 0; distance /= 2"),
+        ("__shfl_up_sync(ALL_LANES, value, distance)", "__shfl_sync(ALL_LANES, value, lane - distance)"),
+    ]),
+    // It scans the threads' totals first, and works back from the last field.
+    ("quads", &[(
+        "// TODO",
+        "int last = scan_block(quad.x + quad.y + quad.z + quad.w);
+         return {last - quad.w - quad.z - quad.y, last - quad.w - quad.z, last - quad.w, last}; //",
+    )]),
+    // The first pass adds and does not scan the fields.
+    ("passes", &[(
+        "int4 quad = scan_tile(load_quad(in, first, n));\n    if (threadIdx.x == BLOCK - 1) totals",
+        "int4 quad = load_quad(in, first, n);
+         quad.w = scan_block(quad.x + quad.y + quad.z + quad.w);
+         if (threadIdx.x == BLOCK - 1) totals",
+    )]),
+    // It waits for the kind, and then reads the value, which no longer changes.
+    ("chained", &[(
+        "// TODO",
+        "while (tile > 0 && read_note(board, tile - 1).kind != PREFIX) {}
+         if (tile > 0) before = read_note(board, tile - 1).value;
+         post_note(board, tile, PREFIX, before + total);
+         return before; //",
+    )]),
+    // It counts from the top, and takes off the lanes from its own on.
+    ("compact", &[("__popc(keepers & lower_lanes)", "__popc(keepers) - __popc(keepers >> threadIdx.x % 32)")]),
 ];
 
 const TRIALS: Trials = Trials {
@@ -118,6 +150,18 @@ fn a_single_pass_is_right_and_must_wait_for_its_notes() {
     assert_passes(&TRIALS.check("tuned", &[]));
     let no_wait = &[("while (note.kind == NOTHING)", "if (false)")];
     TRIALS.assert_rejects("chained", no_wait, Kind::WrongResult);
+}
+
+#[test]
+#[ignore = "builds two programs; .ci/run runs it"]
+fn a_notes_kind_and_value_must_come_from_one_read() {
+    let kind_again = &[(
+        "(note.kind == PREFIX)",
+        "(wait_for(board, other).kind == PREFIX)",
+    )];
+    TRIALS.assert_rejects("look-back", kind_again, Kind::WrongResult);
+    let value_again = &[("+= note.value", "+= wait_for(board, other).value")];
+    TRIALS.assert_rejects("look-back", value_again, Kind::WrongResult);
 }
 
 #[test]

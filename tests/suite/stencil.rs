@@ -62,6 +62,30 @@ const HONEST: &[(&str, Edits)] = &[
         ("above = quad_in(z + 1);", "above = ahead; ahead = quad_in(z + 2);"),
     ]),
     ("life", &[("HEIGHT = 16", "HEIGHT = 4")]),
+    // The loop's bounds keep it inside the line.
+    ("line", &[
+        ("int k = 0; k < side; k++", "int k = max(0LL, radius - i); k < min((long long)side, n - i + radius); k++"),
+        ("if (from >= 0 && from < n) ", ""),
+    ]),
+    // One loop over all the weights.
+    ("image", &[(
+        "for (int y = 0; y < side; y++)\n        for (int x = 0; x < side; x++) {",
+        "for (int k = 0; k < side * side; k++) { int y = k / side, x = k % side;",
+    )]),
+    // The filter goes by way of the host.
+    ("constant", &[(
+        "CHECK(cudaMemcpyToSymbolAsync(weights, filter, bytes, 0, cudaMemcpyDeviceToDevice));",
+        "float on_host[MAX_SIDE * MAX_SIDE];
+         CHECK(cudaMemcpy(on_host, filter, bytes, cudaMemcpyDeviceToHost));
+         CHECK(cudaMemcpyToSymbol(weights, on_host, bytes));",
+    )]),
+    // The choice is made when the kernel is compiled, and one more side has a copy.
+    ("unrolled", &[
+        ("if (FIXED > 0)", "if constexpr (FIXED != 0)"),
+        ("if (side == 7)", "if (side == 9) kernel = weigh<9>; else if (side == 7)"),
+    ]),
+    // It takes the filter's columns from right to left.
+    ("tuned", &[("int x = 0; x < SIDE; x++", "int x = SIDE - 1; x >= 0; x--")]),
 ];
 
 const TRIALS: Trials = Trials {
@@ -74,6 +98,19 @@ const TRIALS: Trials = Trials {
 fn a_window_must_not_reach_into_the_row_above() {
     let flat = &[("column >= 0 &&", "row * columns + column >= 0 &&")];
     TRIALS.assert_rejects("image", flat, Kind::WrongResult);
+}
+
+#[test]
+#[ignore = "simulates a million rows; .ci/run runs it"]
+fn a_tall_board_does_not_fit_the_y_of_a_grid() {
+    let rows_along_y = &[
+        ("blockIdx.x / across(columns)", "blockIdx.y"),
+        (
+            "<<<tiles(rows, columns),",
+            "<<<dim3(across(columns), (rows - 1) / HEIGHT + 1),",
+        ),
+    ];
+    TRIALS.assert_rejects("life", rows_along_y, Kind::Signature);
 }
 
 /// The width and the colours' numbers.
