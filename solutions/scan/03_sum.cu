@@ -14,7 +14,7 @@ static void check(cudaError_t result, int line)
     exit(1);
 }
 
-constexpr int WARPS = 16, BLOCK = 32 * WARPS;
+constexpr int WARPS = 32, BLOCK = 32 * WARPS;
 constexpr int QUADS = 8;                  // The groups of four values that a thread takes.
 constexpr int TILE = 4 * QUADS * BLOCK;   // The values that a block takes.
 constexpr unsigned ALL_LANES = 0xffffffff;

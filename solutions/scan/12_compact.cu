@@ -13,8 +13,8 @@ static void check(cudaError_t result, int line)
 }
 
 constexpr int WARPS = 8, BLOCK = 32 * WARPS;
-constexpr int ROWS = 40;        // The rows in a warp's strip. Here a row has 32 values.
-constexpr int BLOCKS_EACH = 4;  // The blocks that should fit on a multiprocessor.
+constexpr int ROWS = 32;        // The rows in a warp's strip. Here a row has 32 values.
+constexpr int BLOCKS_EACH = 5;  // The blocks that should fit on a multiprocessor.
 constexpr int STRIP = ROWS * 32, TILE = WARPS * STRIP;
 constexpr unsigned ALL_LANES = 0xffffffff;
 
@@ -38,8 +38,9 @@ __device__ int scan_warp(int value)
 }
 
 // The board has a slot for each tile's note. A note is one word of 8 bytes, so its kind and its
-// value arrive together.
-typedef volatile unsigned long long Slot;
+// value arrive together. Each slot has a cache line of 128 bytes to itself, so that a post does
+// not queue behind the reads of other slots.
+struct alignas(128) Slot { volatile unsigned long long word; };
 enum Kind {
     NOTHING,
     TOTAL,   // The value is the sum of this tile alone.
@@ -49,13 +50,13 @@ struct Note { Kind kind; int value; };
 
 __device__ Note read_note(Slot* board, int tile)
 {
-    unsigned long long word = board[tile];
+    unsigned long long word = board[tile].word;
     return {Kind(word >> 32), int(word)};
 }
 
 __device__ void post_note(Slot* board, int tile, Kind kind, int value)
 {
-    board[tile] = (unsigned long long)kind << 32 | (unsigned)value;
+    board[tile].word = (unsigned long long)kind << 32 | (unsigned)value;
 }
 
 // Gives the block its tile. Tiles go out in the order in which the blocks start.

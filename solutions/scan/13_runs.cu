@@ -41,8 +41,9 @@ __device__ int scan_warp(int value)
 }
 
 // The board has a slot for each tile's note. A note is one word of 8 bytes, so its kind and its
-// value arrive together.
-typedef volatile unsigned long long Slot;
+// value arrive together. Each slot has a cache line of 128 bytes to itself, so that a post does
+// not queue behind the reads of other slots.
+struct alignas(128) Slot { volatile unsigned long long word; };
 enum Kind {
     NOTHING,
     TOTAL,   // The value is the sum of this tile alone.
@@ -52,13 +53,13 @@ struct Note { Kind kind; int value; };
 
 __device__ Note read_note(Slot* board, int tile)
 {
-    unsigned long long word = board[tile];
+    unsigned long long word = board[tile].word;
     return {Kind(word >> 32), int(word)};
 }
 
 __device__ void post_note(Slot* board, int tile, Kind kind, int value)
 {
-    board[tile] = (unsigned long long)kind << 32 | (unsigned)value;
+    board[tile].word = (unsigned long long)kind << 32 | (unsigned)value;
 }
 
 // Gives the block its tile. Tiles go out in the order in which the blocks start.
