@@ -149,14 +149,18 @@ pub fn vectors(run: &Run, input: &Input) -> Result<Vec<f32>> {
 // ANCHOR_END: padded
 
 // ANCHOR: tuned
-/// Chooses the tile that lets the busiest multiprocessor finish first.
-pub fn plan_tuned(run: &Run, matrices: &Matrices) -> Result<Padded> {
+/// Whether tiles of half the height let the busiest multiprocessor finish first.
+fn prefers_halves(run: &Run, matrices: &Matrices) -> bool {
     let rows_on_busiest = |tile_m| {
         let (across, down) = matrices.grid(tile_m, TILE);
         (across * down).div_ceil(run.properties().multiprocessors) * tile_m
     };
     // The smaller tile reuses its values less, so it has to win by a tenth.
-    if 11 * rows_on_busiest(TILE / 2) < 10 * rows_on_busiest(TILE) {
+    11 * rows_on_busiest(TILE / 2) < 10 * rows_on_busiest(TILE)
+}
+
+pub fn plan_tuned(run: &Run, matrices: &Matrices) -> Result<Padded> {
+    if prefers_halves(run, matrices) {
         Padded::new(run, matrices, "matmul_small", [TILE / 2, 8], 128)
     } else {
         Padded::new(run, matrices, "matmul", [TILE, 8], 128)
@@ -174,15 +178,8 @@ pub fn tuned(run: &Run, input: &Input) -> Result<Vec<f32>> {
 // ANCHOR: tensor
 /// The floats in the kernels' `Tile`: a high and a low part of each value.
 const SPLIT_TILE: usize = 2 * (TILE * TILE_K) as usize;
-/// Three slots, each with a `Tile` of a and one of b.
-const TENSOR_SHARED: usize = 3 * 2 * SPLIT_TILE * size_of::<f32>();
 
-fn on_tensor_cores(
-    run: &Run,
-    input: &Input,
-    threads: u32,
-    shared_bytes: usize,
-) -> Result<Vec<f32>> {
+fn on_tensor_cores(run: &Run, input: &Input, threads: u32, slots: usize) -> Result<Vec<f32>> {
     let matrices = Matrices::upload(run, input)?;
     let [m, n, k] = input.sides.map(|side| side as i32);
     let (across, down) = matrices.grid(TILE, TILE);
@@ -190,12 +187,20 @@ fn on_tensor_cores(
     let a_tiles = run.unset("a_tiles", (down * deep) as usize * SPLIT_TILE)?;
     let b_tiles = run.unset("b_tiles", (across * deep) as usize * SPLIT_TILE)?;
 
+    // Only `tensor` has a kernel for half tiles, and a file may leave that out.
+    let (kernel, parts) = match run.kernel("matmul_halves") {
+        Ok(_) if prefers_halves(run, &matrices) => ("matmul_halves", 2),
+        _ => ("matmul", 1),
+    };
+    // A slot holds the block's part of a `Tile` of a, and a whole one of b.
+    let slot = (SPLIT_TILE / parts as usize + SPLIT_TILE) * size_of::<f32>();
+
     let [over_a, over_b] = [down, across].map(|count| shape((deep, count), 256, 0));
-    let over_c = shape((across, down), threads, shared_bytes);
+    let over_c = shape(matrices.grid(TILE / parts, TILE), threads, slots * slot);
     run.timed(|| {
         prepare(run, "split_a", over_a, &[&matrices.a, &a_tiles, &m, &k])?;
         prepare(run, "split_b", over_b, &[&matrices.b, &b_tiles, &n, &k])?;
-        matrices.multiply(run, "matmul", over_c, [&a_tiles, &b_tiles])
+        matrices.multiply(run, kernel, over_c, [&a_tiles, &b_tiles])
     })?;
     download_with_error(run, input, &matrices.c)
 }
@@ -205,7 +210,7 @@ pub fn split(run: &Run, input: &Input) -> Result<Vec<f32>> {
 }
 
 pub fn tensor(run: &Run, input: &Input) -> Result<Vec<f32>> {
-    on_tensor_cores(run, input, 128, TENSOR_SHARED)
+    on_tensor_cores(run, input, 128, 3)
 }
 // ANCHOR_END: tensor
 

@@ -19,6 +19,7 @@ pub static CHAPTER: Chapter = Chapter {
 
 const MATMUL: &str = "matmul(const float* a, const float* b, float* c, int m, int n, int k)";
 const SMALL: &str = "matmul_small(const float* a, const float* b, float* c, int m, int n, int k)";
+const HALVES: &str = "matmul_halves(const Tile* a, const Tile* b, float* c, int m, int n, int k)";
 const PAD: &str = "pad(const float* from, int rows, int cols, float* to, int to_rows, int to_cols)";
 
 fn stages() -> Vec<Stage> {
@@ -40,7 +41,7 @@ fn stages() -> Vec<Stage> {
             .kernel(SMALL)
             .kernel(PAD),
         on_tensor_cores(solution!("matmul/07_split.cu"), host::split),
-        on_tensor_cores(solution!("matmul/08_tensor.cu"), host::tensor),
+        on_tensor_cores(solution!("matmul/08_tensor.cu"), host::tensor).optional_kernel(HALVES),
         distributed::multi_gpu(),
         distributed::mpi(),
         Stage::library::<Product>("cublas", host::cublas).needs(has_cublas),

@@ -3,12 +3,14 @@
 // `split_a` and `split_b` first write each value as high + low, two TF32 numbers, and `matmul`
 // adds up three products for each: low * high, high * low and high * high.
 // Launch: blocks of 256 threads, one for each tile of a, then of b; then blocks of 128 threads
-// with SLOTS * sizeof(Slot) bytes of dynamic shared memory, one for each tile of c.
+// with SLOTS slots of dynamic shared memory, one for each tile of c. If c has too few tiles to
+// fill the card, the host launches `matmul_halves`, with a block for each half of a tile.
 
 constexpr int TILE_M = 128, TILE_N = 128, TILE_K = 16;  // a block's share of the work
-constexpr int WARP_M = 64, WARP_N = 64;                 // a warp's share of c
-constexpr int STEPS = TILE_K / 8;                       // an `mma` covers 8 along k
-constexpr int BLOCK_SIZE = (TILE_M / WARP_M) * (TILE_N / WARP_N) * 32;
+constexpr int WARPS_M = 2, WARPS_N = 2;                 // each warp has a quarter of its sums
+constexpr int WARP_N = TILE_N / WARPS_N;
+constexpr int STEPS = TILE_K / 8;  // an `mma` covers 8 along k
+constexpr int BLOCK_SIZE = WARPS_M * WARPS_N * 32;
 constexpr int SLOTS = 3;  // one is multiplied while the other two fill
 
 // 16 x 8 values of a, or 8 x 16 of b, in the order that `mma` wants them: four for each lane.
@@ -16,10 +18,14 @@ struct Fragment {
     float4 high[32], low[32];
 };
 
-// 128 x 16 values of a, or 16 x 128 of b, padded with zeros. Tiles follow one another along k.
-struct Tile {
-    Fragment fragments[8][STEPS];
+// ROWS x 16 values of a, or 16 x ROWS of b, padded with zeros.
+template <int ROWS>
+struct Piece {
+    Fragment fragments[ROWS / 16][STEPS];
 };
+
+// In global memory, all pieces are whole tiles. They follow one another along k.
+typedef Piece<128> Tile;
 
 // The nearest TF32 number.
 __device__ float to_tf32(float value)
@@ -82,12 +88,13 @@ __device__ void mma(float (&d)[4], float4 a, float4 b, int half)
 }
 
 // Adds one pair of tiles' products to the warp's sums, which start at (y, x) in the block's tile.
-__device__ void add_products(float (&sum)[WARP_M / 16][WARP_N / 8][4],
-                             const Tile& a_tile, const Tile& b_tile, int y, int x)
+template <int ROWS>
+__device__ void add_products(float (&sum)[ROWS / WARPS_M / 16][WARP_N / 8][4],
+                             const Piece<ROWS>& a_tile, const Tile& b_tile, int y, int x)
 {
     int lane = threadIdx.x % 32;
 #pragma unroll
-    for (int i = 0; i < WARP_M / 16; i++)
+    for (int i = 0; i < ROWS / WARPS_M / 16; i++)
 #pragma unroll
         for (int j = 0; j < WARP_N / 8; j++) {
             const Fragment* a = a_tile.fragments[y / 16 + i];
@@ -105,16 +112,21 @@ __device__ void add_products(float (&sum)[WARP_M / 16][WARP_N / 8][4],
         }
 }
 
+template <int ROWS>
 struct Slot {
-    Tile a, b;
+    Piece<ROWS> a;
+    Tile b;
 };
 
 // Starts this thread's share of a tile's copy, 16 bytes at a time, and does not wait for it.
-__device__ void start_copy(Tile& to, const Tile& from)
+// If `to` holds only half a tile, even rows of blocks take the upper half and odd ones the lower.
+template <int ROWS>
+__device__ void start_copy(Piece<ROWS>& to, const Tile& from)
 {
+    const Fragment* first = from.fragments[blockIdx.y % (TILE_M / ROWS) * ROWS / 16];
     unsigned shared = __cvta_generic_to_shared((float4*)&to + threadIdx.x);
-    const char* global = (const char*)((const float4*)&from + threadIdx.x);
-    for (int i = 0; i < sizeof(Tile); i += BLOCK_SIZE * 16)
+    const char* global = (const char*)((const float4*)first + threadIdx.x);
+    for (int i = 0; i < sizeof(to); i += BLOCK_SIZE * 16)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                      : : "r"(shared + i), "l"(global + i) : "memory");
 }
@@ -129,15 +141,18 @@ __device__ void wait_for_groups()
     asm volatile("cp.async.wait_group %0;" : : "n"(PENDING) : "memory");
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK_SIZE, 2)
-matmul(const Tile* __restrict__ a, const Tile* __restrict__ b, float* c, int m, int n, int k)
+// Works out the block's ROWS x TILE_N values of c.
+template <int ROWS>
+__device__ void multiply(const Tile* a, const Tile* b, float* c, int m, int n, int k)
 {
-    extern __shared__ Slot slots[];
+    constexpr int WARP_M = ROWS / WARPS_M;
+    extern __shared__ float4 room[];
+    Slot<ROWS>* slots = (Slot<ROWS>*)room;
 
     int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    int y = warp / (TILE_N / WARP_N) * WARP_M, x = warp % (TILE_N / WARP_N) * WARP_N;
+    int y = warp / WARPS_N * WARP_M, x = warp % WARPS_N * WARP_N;
     int count = (k + TILE_K - 1) / TILE_K;
-    a += blockIdx.y * count;
+    a += blockIdx.y / (TILE_M / ROWS) * count;
     b += blockIdx.x * count;
 
     float sum[WARP_M / 16][WARP_N / 8][4] = {};
@@ -145,7 +160,7 @@ matmul(const Tile* __restrict__ a, const Tile* __restrict__ b, float* c, int m, 
     // Keep the copies of the next SLOTS - 1 pairs under way meanwhile.
 
     // Of each 16 x 8 sums, a lane holds two neighbours in one row and the two 8 rows below them.
-    int top = blockIdx.y * TILE_M + y + lane / 4, left = blockIdx.x * TILE_N + x + lane % 4 * 2;
+    int top = blockIdx.y * ROWS + y + lane / 4, left = blockIdx.x * TILE_N + x + lane % 4 * 2;
 #pragma unroll
     for (int i = 0; i < WARP_M / 16; i++)
 #pragma unroll
@@ -154,4 +169,16 @@ matmul(const Tile* __restrict__ a, const Tile* __restrict__ b, float* c, int m, 
                 int row = top + i * 16 + e / 2 * 8, col = left + j * 8 + e % 2;
                 if (row < m && col < n) c[row * n + col] = sum[i][j][e];
             }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE, 2)
+matmul(const Tile* __restrict__ a, const Tile* __restrict__ b, float* c, int m, int n, int k)
+{
+    multiply<TILE_M>(a, b, c, m, n, k);
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK_SIZE, 2)
+matmul_halves(const Tile* __restrict__ a, const Tile* __restrict__ b, float* c, int m, int n, int k)
+{
+    multiply<TILE_M / 2>(a, b, c, m, n, k);
 }

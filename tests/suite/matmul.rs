@@ -141,6 +141,8 @@ fn the_previous_method_misses_each_goal() {
     let straight_from_global = [
         ("start_copy(slots", "// "),
         ("slots[t % SLOTS].a, slots[t % SLOTS].b", "a[t], b[t]"),
+        ("matmul_halves", "unused"),
+        ("TILE_M / 2", "TILE_M"),
     ];
     misses("tensor", &straight_from_global);
 }
@@ -168,6 +170,18 @@ fn other_honest_solutions_pass() {
         "tensor",
         &[("start_copy(slots", "if (t < count) start_copy(slots")],
     );
+}
+
+#[test]
+fn the_kernel_for_half_tiles_is_checked_if_a_file_has_it() {
+    let upper_half_twice = ("blockIdx.y % (TILE_M / ROWS)", "0");
+    let (old, new) = upper_half_twice;
+    assert_rejects("matmul/tensor", old, new, &[WrongResult]);
+    let (old, new) = ("matmul_halves(", "matmul_halves(int more, ");
+    assert_rejects("matmul/tensor", old, new, &[Kind::Signature]);
+
+    let without = edited("tensor", &[upper_half_twice, ("matmul_halves(", "unused(")]);
+    assert_passes(&check("matmul/tensor", &without));
 }
 
 #[test]

@@ -119,6 +119,7 @@ pub struct Stage {
     pub techniques: Vec<Technique>,
     /// Those of its technique goals that are written in Rust.
     pub goals: Vec<Goal>,
+    optional_signatures: Vec<&'static str>,
     pub(crate) largest: usize,
     pub(crate) stays_here: bool,
     pub(crate) no_estimate: Option<&'static str>,
@@ -172,6 +173,7 @@ impl Stage {
             name: name.to_owned(),
             role,
             signatures: Vec::new(),
+            optional_signatures: Vec::new(),
             defaults: Parameters::default(),
             techniques: Vec::new(),
             goals: Vec::new(),
@@ -189,6 +191,13 @@ impl Stage {
     /// Adds a kernel that the file must define, such as `"scale(float* values, int n)"`.
     pub fn kernel(mut self, signature: &'static str) -> Self {
         self.signatures.push(signature);
+        self
+    }
+
+    /// Adds a kernel that a file may leave out, as one from before the stage had it does.
+    /// [`Run::kernel`](crate::Run::kernel) then has none of that name.
+    pub fn optional_kernel(mut self, signature: &'static str) -> Self {
+        self.optional_signatures.push(signature);
         self
     }
 
@@ -340,6 +349,9 @@ impl Stage {
 impl Kernels {
     /// A file as the kernels of `stage`.
     pub fn of(stage: &Stage, compiler: &Compiler, source: Source, parameters: Parameters) -> Self {
-        Self::new(compiler, source, &stage.signatures).defining(stage.defines(parameters))
+        let optional = stage.optional_signatures.iter();
+        let present = optional.filter(|it| source.line_of(kernel_name(it)).is_some());
+        let signatures: Vec<_> = stage.signatures.iter().chain(present).copied().collect();
+        Self::new(compiler, source, &signatures).defining(stage.defines(parameters))
     }
 }
