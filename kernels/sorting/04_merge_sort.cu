@@ -111,8 +111,11 @@ __device__ void merge_tile(Run a, Run b, unsigned* out, int first)
     for (int i = threadIdx.x; i < length; i += BLOCK) out[first + i] = merged[i];
 }
 
+// All of the above is from the earlier stages.
+
 // `in` is made of sorted runs of `width` keys, of which the last may be shorter. This merges run 0
 // with run 1, run 2 with run 3 and so on. Each block makes one tile of `out`.
+// `width` is unsigned because twice the width may be too large for an int.
 __global__ void merge_pairs(const unsigned* in, unsigned* out, int n, unsigned width)
 {
     int first = blockIdx.x * TILE;

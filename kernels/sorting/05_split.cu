@@ -90,6 +90,8 @@ __device__ int sum_before_strip(Slot* board, int tile, int own)
     return before + in_lower_strips;
 }
 
+// All of the above is much as in the chapter `scan`.
+
 // Loads this lane's key of each row of its warp's strip, with LARGEST for any past the end.
 __device__ void load_strip(const unsigned* in, int tile, int n, unsigned keys[ROWS])
 {

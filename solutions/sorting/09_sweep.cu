@@ -129,6 +129,8 @@ __device__ int draw_ticket(int* tickets)
     return ticket;
 }
 
+// All of the above is from the earlier stages, and from the chapter `scan`.
+
 // At first, next[w][d] is the number of keys with digit d in warp w's strip. This replaces it with
 // the place in the output of the first such key. The whole block must call it.
 __device__ void find_places(int next[WARPS][DIGITS], const int* starts, Slot* board, int tile)

@@ -132,6 +132,8 @@ __device__ int draw_ticket(int* tickets)
     return ticket;
 }
 
+// All of the above but digit_again is as in `sweep`.
+
 // Sorts by one digit. Keys with the same digit stay in their order.
 __global__ void __launch_bounds__(BLOCK, BLOCKS_EACH)
 sweep(const unsigned* in, unsigned* out, int n, int pass, const int* starts, Slot* board,

@@ -29,7 +29,7 @@ const LAZY: &[Lazy] = &[
         ("atomicAdd(&own[pass][digit_of(keys[r], pass)], 1)", "atomicAdd(&counts[pass * DIGITS + digit_of(keys[r], pass)], 1)"),
         ("counts[i] = sum_lower_threads(counts[i]);", "int sum = 0; for (int d = 1; d <= threadIdx.x; d++) sum += counts[i - d]; __syncthreads(); counts[i] = sum;"),
     ]),
-    ("peers", "votes and shuffles per key; calls of __match_any_sync", &[(
+    ("peers", "ballots and shuffles per key; calls of __match_any_sync", &[(
         "// TODO",
         "for (int lane = 0; lane < 32; lane++) if (__shfl_sync(ALL_LANES, digit, lane) != digit) others |= 1u << lane;
          return ~others & __match_any_sync(ALL_LANES, digit); //",
@@ -42,7 +42,7 @@ const LAZY: &[Lazy] = &[
          return place; //",
     )]),
     // Four threads see to all the digits, and post no PREFIX.
-    ("sweep", "reads that must follow one another in the four sweeps; sectors of notes loaded per tile and pass", &[
+    ("sweep", "reads that must follow one another in the four sweeps; notes read per look-back", &[
         ("int digit = threadIdx.x, total = 0;", "for (int digit = threadIdx.x; digit < DIGITS && threadIdx.x < 4; digit += 4) { int total = 0;"),
         ("place += count;", "place += count; }"),
         ("post_note(board, tile, digit, PREFIX, before + total);", ""),
@@ -50,13 +50,13 @@ const LAZY: &[Lazy] = &[
     // Each thread stores a stretch of its own.
     ("tuned", "sectors stored per 8 keys and pass", &[("r * BLOCK + threadIdx.x", "threadIdx.x * ROWS + r")]),
     // The host looks at the keys, one warp counts them all, and each round makes a copy.
-    ("median", "keys loaded per key; keys stored in global memory per key; instructions in the busiest thread; bytes copied to the host", &[
+    ("median", "keys loaded per key; keys stored in global memory per key; atomics in global memory per key; instructions in the busiest thread; bytes copied to the host", &[
         ("__global__ void count_candidates(", "__global__ void copy_keys(const unsigned* in, unsigned* to, int n) { int i = blockIdx.x * BLOCK + threadIdx.x; if (i < n) to[i] = in[i]; }
           __global__ void count_candidates("),
         ("Search* search = (", "cudaMemcpy(new unsigned[n], in, n * sizeof(unsigned), cudaMemcpyDefault); Search* search = ("),
         ("workspace(sizeof(Search))", "workspace(sizeof(Search) + n * sizeof(unsigned))"),
         ("count_candidates<<<n / TILE + 1,", "copy_keys<<<n / BLOCK + 1, BLOCK>>>(in, (unsigned*)(search + 1), n); count_candidates<<<1,"),
-        ("load_strip(in, blockIdx.x, n, keys);", "for (int i = threadIdx.x; i < n && threadIdx.x < 32; i += 32) if ((in[i] & higher_digits) == known) atomicAdd(&own[digit_of(in[i], pass)], 1);"),
+        ("load_strip(in, blockIdx.x, n, keys);", "for (int i = threadIdx.x; i < n && threadIdx.x < 32; i += 32) if ((in[i] & higher_digits) == known) atomicAdd(&search->counts[pass][digit_of(in[i], pass)], 1);"),
         ("if ((keys[r] & higher_digits) == known)", "if (false)"),
     ]),
 ];
