@@ -216,7 +216,9 @@ __device__ void store(const Slab& slab, bf16* out, int first_query, int tokens)
         }
 }
 
-__global__ void attend_tiles(const bf16* q, const bf16* k, const bf16* v, bf16* out, int tokens)
+// The bound keeps the registers few enough for three blocks on a multiprocessor.
+__global__ void __launch_bounds__(BLOCK, 3)
+attend_tiles(const bf16* q, const bf16* k, const bf16* v, bf16* out, int tokens)
 {
     __shared__ __align__(16) Tile keys, values;
     int blocks_each = (tokens + QUERIES - 1) / QUERIES;  // The blocks that share a head.
