@@ -85,6 +85,14 @@ __global__ void weigh(const float* image, float* out, int rows, int columns)
     // side of it. Add their pixels, times the right weights, to each sum whose window they are in.
 
     int row = top_of_tile(columns) + first, column = left_of_tile(columns) + 4 * threadIdx.x;
+    // Nearly every patch lies wholly inside the image, and so needs one test and not one a row.
+    if (columns % 4 == 0 && row + ROWS <= rows && column < columns) {
+        float4* to = reinterpret_cast<float4*>(&out[(size_t)row * columns + column]);
+#pragma unroll
+        for (int r = 0; r < ROWS; r++, to += columns / 4)
+            *to = {sums[r][0], sums[r][1], sums[r][2], sums[r][3]};
+        return;
+    }
 #pragma unroll
     for (int r = 0; r < ROWS; r++) store_quad(out, sums[r], row + r, column, rows, columns);
 }
