@@ -323,7 +323,7 @@ attention(const bf16* q, const __grid_constant__ CUtensorMap k,
         Fragments queries, weights;
         load_queries(queries, q + start, query, tokens);
 
-        for (int t = 0; t < count; t++) {
+        auto add_tile = [&](int t) {
             int keys = ring.take();
             start_scores(scores, queries, shared.slots[keys]);
             wait_for_batches<0>(scores);
@@ -337,7 +337,10 @@ attention(const bf16* q, const __grid_constant__ CUtensorMap k,
             start_values(sum, weights, shared.slots[values]);
             wait_for_batches<0>(sum);
             ring.hand_back(values);
-        }
+        };
+        // With tile 0 in the loop too, CUDA 13.0's assembler puts `weights` on top of `queries`.
+        add_tile(0);
+        for (int t = 1; t < count; t++) add_tile(t);
         softmax.finish(sum, out + start, query, tokens);
     }
     sync_cluster();  // The other block may still be arriving at this block's barriers.
