@@ -253,8 +253,12 @@ product(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorM
     }
     sync_cluster();  // Nobody may use a barrier, in either block, before it is set up.
 
-    // TODO: work through this block's share of the tiles. For each, one thread of the last warp
-    // calls produce, and the other warps call consume and store_sums.
+    unsigned before = 0;
+    if (warp < CONSUMERS) {
+        // TODO: call consume and store_sums for each of this block's tiles.
+    } else if (threadIdx.x % 32 == 0) {
+        // TODO: call produce for the same tiles.
+    }
     sync_cluster();  // The other block may still be arriving at this block's barriers.
 }
 

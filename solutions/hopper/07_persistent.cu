@@ -253,21 +253,23 @@ product(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorM
     }
     sync_cluster();  // Nobody may use a barrier, in either block, before it is set up.
 
-    // TODO: work through this block's share of the tiles. For each, one thread of the last warp
-    // calls produce, and the other warps call consume and store_sums.
-    // BEGIN SOLUTION
     unsigned before = 0;
     if (warp < CONSUMERS) {
+        // TODO: call consume and store_sums for each of this block's tiles.
+        // BEGIN SOLUTION
         for (int tile = blockIdx.x; tile < tiles.count; tile += gridDim.x, before += count) {
             float sum[TILE_N / 8][4] = {};
             consume(shared, sum, count, before);
             store_sums(sum, c, m, n, tiles.top(tile) + 16 * warp, tiles.left(tile));
         }
+        // END SOLUTION
     } else if (threadIdx.x % 32 == 0) {
+        // TODO: call produce for the same tiles.
+        // BEGIN SOLUTION
         for (int tile = blockIdx.x; tile < tiles.count; tile += gridDim.x, before += count)
             produce(shared, a, b, tiles.top(tile), tiles.left(tile), count, before);
+        // END SOLUTION
     }
-    // END SOLUTION
     sync_cluster();  // The other block may still be arriving at this block's barriers.
 }
 

@@ -12,21 +12,22 @@ const LAZY: &[Lazy] = &[
     ]),
     // Only two rows in eight differ.
     ("swizzle", "bank conflicts per request to shared memory", &[("row % 8;", "row % 2;")]),
-    ("tma", "percent of the loaded bytes that come by the TMA", &[("", include_str!("../../solutions/hopper/02_swizzle.cu"))]),
+    ("tma", "percent of the loaded bytes that do not come by the TMA", &[("", include_str!("../../solutions/hopper/02_swizzle.cu"))]),
     ("tma", "block barriers per warp and pair", &[
         ("add_products(sum, shared.slots[t % SLOTS], y, x);",
          "__syncthreads(); add_products(sum, shared.slots[t % SLOTS], y, x);"),
     ]),
-    ("wgmma", "percent of the products done by wgmma", &[("", include_str!("../../solutions/hopper/03_tma.cu"))]),
+    ("wgmma", "percent of the products not done by wgmma", &[("", include_str!("../../solutions/hopper/03_tma.cu"))]),
     ("wgmma", "waits for batches per warp and pair", &[
         ("wgmma(sum, describe(slot.a + y, column), describe(slot.b, column));",
          "begin_batch(), wgmma(sum, describe(slot.a + y, column), describe(slot.b, column)), commit_batch(), wait_for_batches<0>(sum);"),
     ]),
+    ("wgmma", "batches that were never begun", &[("begin_batch();", "")]),
     ("producer", "block barriers per warp", &[("", include_str!("../../solutions/hopper/04_wgmma.cu"))]),
     ("cluster", "KiB loaded per block and pair", &[("", include_str!("../../solutions/hopper/05_producer.cu"))]),
     ("persistent", "blocks per multiprocessor", &[("min(blocks, multiprocessors / CLUSTER * CLUSTER)", "blocks")]),
     ("persistent", "share of the multiprocessors that get a block", &[("multiprocessors / CLUSTER * CLUSTER", "CLUSTER")]),
-    ("tuned", "percent of c stored by the TMA", &[("", include_str!("../../solutions/hopper/07_persistent.cu"))]),
+    ("tuned", "percent of c not stored by the TMA", &[("", include_str!("../../solutions/hopper/07_persistent.cu"))]),
     // Plain stores fill the box.
     ("tuned", "store requests to shared memory per warp and tile", &[
         ("const float *l = sum[8 * i + j], *r = sum[8 * i + j + 1];",
@@ -43,7 +44,7 @@ const LAZY: &[Lazy] = &[
     ]),
     ("flash", "instructions on floats beside a batch, per warp and tile", &[("wait_for_batches<1>(scores)", "wait_for_batches<0>(scores)")]),
     // Two products by `mma`, and a kernel that joins them.
-    ("gated", "launches; percent of the loaded bytes that come by the TMA; percent of the products done by wgmma", &[
+    ("gated", "launches; percent of the loaded bytes that do not come by the TMA; percent of the products not done by wgmma", &[
         ("", include_str!("../../solutions/hopper/02_swizzle.cu")),
         ("using bf16 = __nv_bfloat16;",
          "using bf16 = __nv_bfloat16;
