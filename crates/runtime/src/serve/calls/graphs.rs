@@ -71,9 +71,7 @@ pub const CALLS: Table = &[
         list_nodes(runtime, call, |node| node.after.is_empty())
     }),
     ("cudaGraphNodeGetType", node_type),
-    ("cudaGraphKernelNodeSetParams", |runtime, call| {
-        change(runtime, call, kernel)
-    }),
+    ("cudaGraphKernelNodeSetParams", change_kernel),
     ("cudaGraphMemcpyNodeSetParams", |runtime, call| {
         change(runtime, call, copies::copy_3d)
     }),
@@ -88,9 +86,7 @@ pub const CALLS: Table = &[
     }),
     ("cudaGraphInstantiate", instantiate),
     ("cudaGraphInstantiateWithFlags", instantiate),
-    ("cudaGraphExecKernelNodeSetParams", |runtime, call| {
-        change_ready(runtime, call, kernel)
-    }),
+    ("cudaGraphExecKernelNodeSetParams", change_ready_kernel),
     ("cudaGraphExecMemcpyNodeSetParams", |runtime, call| {
         change_ready(runtime, call, copies::copy_3d)
     }),
@@ -361,13 +357,41 @@ fn change(runtime: &mut Runtime, call: &mut Call, read: Reader) -> Outcome {
 
 fn change_ready(runtime: &mut Runtime, call: &mut Call, read: Reader) -> Outcome {
     let [graph, handle] = call.take();
-    let task = task(runtime, call, read)?;
-    get(&mut runtime.graphs.ready, graph)?
-        .0
-        .get_mut(&handle)
-        .ok_or_else(no_such_node)?
-        .task = task;
+    ready_node(runtime, graph, handle)?.task = task(runtime, call, read)?;
     Ok(())
+}
+
+fn ready_node<'a>(runtime: &'a mut Runtime, graph: u64, handle: u64) -> Outcome<&'a mut Node> {
+    let Graph(nodes) = get(&mut runtime.graphs.ready, graph)?;
+    nodes.get_mut(&handle).ok_or_else(no_such_node)
+}
+
+fn change_kernel(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [handle] = call.take();
+    let old = node(runtime, handle)?.task.work.clone();
+    node(runtime, handle)?.task = relaunch(runtime, call, &old)?;
+    Ok(())
+}
+
+fn change_ready_kernel(runtime: &mut Runtime, call: &mut Call) -> Outcome {
+    let [graph, handle] = call.take();
+    let old = ready_node(runtime, graph, handle)?.task.work.clone();
+    ready_node(runtime, graph, handle)?.task = relaunch(runtime, call, &old)?;
+    Ok(())
+}
+
+/// A node's new launch. The clusters that its old one named are no parameter, and so they stay.
+fn relaunch(runtime: &mut Runtime, call: &mut Call, old: &Work) -> Outcome<Task> {
+    let mut wish = Wish::read(call);
+    if let Work::Launch(old) = old
+        && old.kernel.facts.cluster.is_none()
+    {
+        wish.cluster = old.cluster.unwrap_or_default().map(u64::from);
+    }
+    Ok(Task {
+        work: runtime.checked_launch(call, wish)?,
+        origin: call.origin.clone(),
+    })
 }
 
 fn instantiate(runtime: &mut Runtime, call: &mut Call) -> Outcome {
