@@ -16,7 +16,7 @@ use warpbook_device::Compiler;
 
 use crate::{
     cases::{CASES, first_stage, is_as_labelled},
-    support::{Outcome, command, outcome_of, run, solution, stage},
+    support::{Outcome, command, folder_with, outcome_of, run, solution, stage},
 };
 
 /// Runs a command line in an empty folder, with these variables.
@@ -102,6 +102,57 @@ fn an_old_card_has_the_tensor_stages_judged_and_a_broken_cublas_costs_only_its_r
     let wrong = rows(&format!("--stage split --kernel {}", kernel.display()), 1);
     assert_eq!(wrong[0].verdict, Verdict::Fail);
     assert!(wrong[1].reason.as_ref().unwrap().contains("SIGABRT"));
+}
+
+#[test]
+#[ignore = "builds two programs; .ci/run runs it"]
+fn another_card_leaves_hopper_to_the_simulator_and_says_so() {
+    let (card, note) = (
+        old_card(""),
+        "needs a Hopper card, such as an H100, and this card is sm_75",
+    );
+    let toml = r#"about = "Clusters"
+        [[problem]]
+        architecture = "sm_90a"
+        function = "void ranks(int* out, int n)"
+        arrays.out = { length = "n" }
+        simulator = { n = 4 }
+        library = "rival""#;
+    let answer = "void ranks(int* out, int n) { while (n--) out[n] = n % 2; }";
+    let solution = "__global__ void __cluster_dims__(2) rank(int* out) { out[blockIdx.x] = __clusterRelativeBlockRank(); }
+        // BEGIN SOLUTION
+        void ranks(int* out, int n) { rank<<<n, 1>>>(out); }
+        // END SOLUTION\n";
+    let course = folder_with(&[
+        ("chapters/pairs/chapter.toml", toml.as_bytes()),
+        ("chapters/pairs/problem.cu", answer.as_bytes()),
+        ("solutions/pairs/01_ranks.cu", solution.as_bytes()),
+        ("nothing.cpp", b"int main() {}"),
+    ]);
+    let from = course.path().display();
+
+    let line = format!("warpbook chapter pairs --from {from} --solution --json");
+    let outcome = run_on(&card, &line);
+    assert_eq!(outcome.status, 0, "{}{}", outcome.stdout, outcome.stderr);
+    let rows = serde_json::from_str::<Report>(&outcome.stdout)
+        .unwrap()
+        .stages;
+    assert!(rows[0].verdict == Verdict::Pass && rows[0].timing.is_none());
+    assert!(rows[0].notes.iter().any(|it| it.ends_with(note)));
+    assert_eq!(rows[1].verdict, Verdict::Skipped);
+
+    let outcome = run_on(
+        &card,
+        &format!("warpbook run --json -arch=sm_90a {from}/nothing.cpp"),
+    );
+    assert!(outcome.status == 0 && outcome.stdout.contains(note));
+
+    let toml = toml.replace("sm_90a", "sm_90");
+    fs::write(course.path().join("chapters/pairs/chapter.toml"), toml).unwrap();
+    assert_refused(
+        &run_on(&card, &line),
+        "line 3: the simulator cannot pose as `sm_90`",
+    );
 }
 
 #[test]

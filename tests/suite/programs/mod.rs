@@ -2,6 +2,7 @@
 
 mod building;
 mod gallery;
+mod hopper;
 mod running;
 mod verdicts;
 

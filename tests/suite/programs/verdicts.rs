@@ -11,6 +11,11 @@ use super::{repository, run};
 use crate::support::json_of;
 
 fn fault(folder: &str, name: &str) -> Option<String> {
+    let options = if folder == "hopper" {
+        "--arch sm_90a"
+    } else {
+        ""
+    };
     let folder = repository().join("tests/programs").join(folder);
     let text = fs::read_to_string(folder.join(name)).unwrap();
     let expected = text
@@ -19,7 +24,7 @@ fn fault(folder: &str, name: &str) -> Option<String> {
         .unwrap()
         .strip_prefix("// expect: ")
         .unwrap();
-    let outcome = run(&folder, &format!("--json {name}"));
+    let outcome = run(&folder, &format!("--json {options} {name}"));
     let report = json_of(&outcome);
     let (first, stdout) = (&report["findings"][0], report["stdout"].as_str().unwrap());
     let is_right = match expected {
@@ -40,7 +45,8 @@ fn fault(folder: &str, name: &str) -> Option<String> {
 
 fn judge_all(folder: &str, least: usize) {
     let entries = fs::read_dir(repository().join("tests/programs").join(folder)).unwrap();
-    let names = Vec::from_iter(entries.map(|it| it.unwrap().file_name().into_string().unwrap()));
+    let names = entries.map(|it| it.unwrap().file_name().into_string().unwrap());
+    let names = Vec::from_iter(names.filter(|it| it.ends_with(".cu")));
     assert!(names.len() >= least);
     let faults: Vec<String> = names
         .par_iter()
@@ -58,6 +64,12 @@ fn common_programs_get_their_verdicts_and_lines() {
 #[ignore = "takes a minute; .ci/run runs it"]
 fn further_programs_get_their_verdicts_and_lines() {
     judge_all("further", 25);
+}
+
+#[test]
+#[ignore = "takes half a minute; .ci/run runs it"]
+fn hopper_programs_get_their_verdicts_and_lines() {
+    judge_all("hopper", 10);
 }
 
 #[test]
