@@ -1,6 +1,6 @@
 //! The `main` of a chapter binary.
 
-use std::{ffi::OsString, io::Write, process::ExitCode};
+use std::{ffi::OsString, io::Write, process::ExitCode, slice};
 
 use anyhow::{Context, Result};
 use clap::{Args, Command, FromArgMatches};
@@ -9,8 +9,10 @@ use serde_json::json;
 use warpbook_device::{Compiler, child, compiler};
 
 use crate::{
-    Arguments, Card, Chapter, Estimated, Estimating, Estimator, Report, Session, Workbook, present,
-    program_chapter::options, worker,
+    Arguments, Card, Chapter, Estimated, Estimating, Estimator, Hardware, Report, Session,
+    Workbook, present,
+    program_chapter::{matrix_option, options},
+    worker,
 };
 
 /// The whole program, for a chapter whose own options are `Options`.
@@ -127,10 +129,18 @@ impl Estimating {
         let (card, workbook) = (self.card()?, Workbook::find()?);
         let asked = arguments.settings(options)?;
         let tasks = arguments.tasks(chapter, &workbook, &asked)?;
+        let tasks = matrix_option::choose(tasks, arguments, &asked, |task| match card {
+            Some(_) => {
+                let (problem, gpu) = (&task.stage.experiment, Hardware::Gpu);
+                (problem.case(&asked.options, &problem.default_size(gpu), gpu)).map(drop)
+            }
+            None => asked.admit(slice::from_ref(task)),
+        })?;
         let mut settings = asked.clone();
         // A size that is too large for the device may still be one to estimate.
         if card.is_some() && settings.admit(&tasks).is_err() {
             settings.size = None;
+            matrix_option::forget(&mut settings);
         }
         // Before the compiler, which may take a download.
         settings.admit(&tasks)?;

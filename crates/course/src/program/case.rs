@@ -5,6 +5,7 @@ use std::{any::Any, ops::RangeInclusive, sync::Arc};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
+    matrix,
     problem::Problem,
     values::{Layout, Value, Values},
 };
@@ -112,6 +113,9 @@ impl Experiment for Arc<Problem> {
             for (name, &side) in self.size.iter().zip(size.0.iter().cycle()) {
                 values.set(name, Value::Number(side as f64))?;
             }
+            for (name, amount) in &self.with_size {
+                values.set(name, Value::Number(values.reckon(amount)?))?;
+            }
         }
         for name in self.options().into_keys() {
             match &options[name] {
@@ -121,13 +125,20 @@ impl Experiment for Arc<Problem> {
                 }
             }
         }
-        self.admit(&values)?;
-        let case: Box<dyn experiment::Case> = Box::new(Case::new(self, &values));
-        ensure!(
-            hardware == Hardware::Gpu || case.bytes() <= MOST_SIMULATED_MIB << 20,
-            "{values} is too large for the simulator: the limit is {MOST_SIMULATED_MIB} MiB of arrays"
-        );
-        Ok(case)
+        let admit = |values: &Values| {
+            self.admit(values)?;
+            let bytes = experiment::Case::bytes(&Case::new(self, values));
+            ensure!(
+                hardware == Hardware::Gpu || bytes <= MOST_SIMULATED_MIB << 20,
+                "{values} is too large for the simulator: the limit is {MOST_SIMULATED_MIB} MiB of arrays"
+            );
+            Ok(())
+        };
+        match options[matrix::OPTION].as_str() {
+            Some(path) => self.fill_from_matrix(&mut values, path, admit)?,
+            None => admit(&values)?,
+        }
+        Ok(Box::new(Case::new(self, &values)))
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, bail};
 use serde::{Deserialize, de::IgnoredAny};
 use toml::{Spanned, Table, Value};
 
-use super::function::Function;
+use super::{function::Function, matrix::MatrixTable};
 use crate::Formula;
 
 #[derive(Deserialize)]
@@ -33,6 +33,9 @@ pub(crate) struct ProblemTable {
     pub simulator: Spanned<Table>,
     pub gpu: Option<Spanned<Table>>,
     pub size: Option<Spanned<Vec<String>>>,
+    #[serde(default)]
+    pub with_size: BTreeMap<String, Spanned<Amount>>,
+    pub matrix: Option<Spanned<MatrixTable>>,
     #[serde(default)]
     pub cases: Vec<Spanned<Table>>,
     pub bytes: Option<Spanned<Amount>>,

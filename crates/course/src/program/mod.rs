@@ -7,6 +7,8 @@ pub(crate) mod element;
 pub(crate) mod format;
 pub(crate) mod function;
 mod goals;
+pub(crate) mod matrix;
+mod matrix_market;
 pub(crate) mod problem;
 pub(crate) mod values;
 

@@ -11,6 +11,7 @@ use super::{
     element::Element,
     format::{Amount, ArrayTable, Lines, Memory, ProblemTable},
     function::{Function, Sort, is_name},
+    matrix::MatrixTable,
     values::{Value, Values},
 };
 use crate::{Source, Unit, suggest};
@@ -34,6 +35,9 @@ pub(crate) struct Problem {
     pub(crate) simulator: Values,
     pub(crate) gpu: Values,
     pub(crate) size: Vec<String>,
+    /// The dimensions that follow when `--size` sets those of `size`.
+    pub(crate) with_size: Vec<(String, Amount)>,
+    pub(crate) matrix: Option<MatrixTable>,
     pub(crate) cases: Vec<Values>,
     pub(crate) work: Option<(Amount, Unit)>,
     pub(crate) architecture: Architecture,
@@ -81,6 +85,8 @@ impl Problem {
             function: function.get_ref().clone(),
             gpu: simulator.clone(),
             size: Vec::from_iter(simulator.numbers().map(|(name, _)| name.to_owned()).take(1)),
+            with_size: Vec::new(),
+            matrix: table.matrix.as_ref().map(|it| it.get_ref().clone()),
             simulator,
             cases: Vec::new(),
             work: None,
@@ -122,6 +128,14 @@ impl Problem {
             let is_number = |name: &String| problem.simulator.number(name).map(drop);
             lines.on(size, |it| it.iter().try_for_each(is_number))?;
             problem.size = size.get_ref().clone();
+        }
+        for (name, amount) in &table.with_size {
+            let usual = &problem.simulator;
+            lines.on(amount, |it| usual.number(name).and(usual.reckon(it)))?;
+            (problem.with_size).push((name.clone(), amount.get_ref().clone()));
+        }
+        if let Some(matrix) = &table.matrix {
+            lines.on(matrix, |it| it.check(&problem))?;
         }
         for (amount, unit) in [(&table.bytes, Unit::Bytes), (&table.flops, Unit::Flops)] {
             let Some(amount) = amount else { continue };

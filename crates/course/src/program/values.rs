@@ -1,17 +1,18 @@
 //! The values of a problem's dimensions in one case, and the arrays that follow from them.
 
-use std::{collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{NpyHeader, Order};
 
-use super::{format::Amount, function::is_name, problem::Array};
+use super::{format::Amount, function::is_name, matrix::Matrix, problem::Array};
 use crate::suggest;
 
 /// The names that no dimension can have: each becomes an option, and a key of a case.
-pub(crate) const TAKEN: [&str; 19] = [
+pub(crate) const TAKEN: [&str; 20] = [
     "stage", "exercise", "solution", "kernel", "device", "size", "threads", "unroll", "seed",
     "explain", "once", "json", "csv", "hidden", "help", "version", "from", "picture", "estimate",
+    "matrix",
 ];
 
 /// No card holds an array of more elements.
@@ -51,6 +52,10 @@ pub(crate) struct Values {
     pub dimensions: Vec<(String, Value)>,
     /// The name and the contents of each `.npy` file, by its array's place.
     pub files: BTreeMap<usize, (String, &'static [u8])>,
+    /// The matrix that `--matrix` names.
+    pub matrix: Option<Matrix>,
+    /// The dimensions that make no difference to this case, and so do not describe it.
+    pub idle: Vec<String>,
     pub is_hidden: bool,
 }
 
@@ -172,8 +177,16 @@ impl Values {
         })
     }
 
+    pub fn has_file(&self, place: usize, array: &Array) -> bool {
+        self.files.contains_key(&place) || self.matrix.iter().any(|it| it.fills(&array.name))
+    }
+
     /// The elements in the file of the array at `place`, if it has one.
-    pub fn file(&self, place: usize, array: &Array) -> Result<Option<&'static [u8]>> {
+    pub fn file(&self, place: usize, array: &Array) -> Result<Option<Cow<'static, [u8]>>> {
+        let matrix = self.matrix.as_ref();
+        if let Some(bytes) = matrix.and_then(|it| it.contents(&array.name, array.element)) {
+            return Ok(Some(bytes.into()));
+        }
         let Some((file, contents)) = self.files.get(&place) else {
             return Ok(None);
         };
@@ -193,7 +206,7 @@ impl Values {
             "{file} has {} elements, and the case's dimensions give `{name}` {length}",
             rest.len() / array.element.bytes()
         );
-        Ok(Some(rest))
+        Ok(Some(rest.into()))
     }
 }
 
@@ -202,8 +215,10 @@ impl fmt::Display for Values {
         let dimensions = self
             .dimensions
             .iter()
+            .filter(|(name, _)| !self.idle.contains(name))
             .map(|(name, value)| format!("{name} = {value}"));
         let files = self.files.values().map(|(file, _)| file.clone());
+        let files = files.chain(self.matrix.iter().map(|it| it.path.to_owned()));
         f.write_str(&Vec::from_iter(dimensions.chain(files)).join(", "))
     }
 }

@@ -1,6 +1,7 @@
 //! Program chapters: a `chapter.toml`, a `problem.cu` and solutions, with no Rust.
 
 mod handout;
+pub(crate) mod matrix_option;
 pub(crate) mod options;
 mod slots;
 

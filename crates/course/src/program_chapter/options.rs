@@ -1,4 +1,4 @@
-//! A program chapter's own command-line options: one for each dimension, and `--picture`.
+//! A program chapter's own command-line options: one for each dimension, `--picture` and `--matrix`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,7 +7,8 @@ use std::{
 
 use clap::{Arg, ArgMatches, Command, builder::PossibleValuesParser};
 
-use crate::Stage;
+use super::matrix_option;
+use crate::{Stage, program::matrix};
 
 /// The dimensions of these stages' problems, each with the words that it may be.
 fn dimensions(stages: &[Stage]) -> BTreeMap<&str, BTreeSet<&str>> {
@@ -22,7 +23,7 @@ fn dimensions(stages: &[Stage]) -> BTreeMap<&str, BTreeSet<&str>> {
     all
 }
 
-/// The command with an option for each dimension, and `--picture` if a problem has one.
+/// The command with an option for each dimension, and those others that a problem has a key for.
 pub(crate) fn add(command: Command, stages: &[Stage]) -> Command {
     let mut problems = stages.iter().flat_map(|it| &it.program);
     let picture = problems.any(|it| !it.picture.is_empty()).then(|| {
@@ -30,7 +31,7 @@ pub(crate) fn add(command: Command, stages: &[Stage]) -> Command {
             .help("Also draw what the one stage named gives on the simulator")
             .value_parser(gif_file)
     });
-    let command = command.args(picture);
+    let command = command.args(picture).args(matrix_option::option(stages));
     command.args(dimensions(stages).into_iter().map(|(name, words)| {
         let option = Arg::new(format!("dimension {name}")).long(name.replace('_', "-"));
         let option = option.help(format!("The value of `{name}` in the measured run"));
@@ -77,7 +78,9 @@ pub(crate) fn read(matches: &ArgMatches, stages: &[Stage]) -> serde_json::Value 
         };
         (name.to_owned(), value)
     });
-    serde_json::Value::Object(given.collect())
+    let path = matches.try_get_one::<String>(matrix::OPTION).ok().flatten();
+    let path = path.map(|it| (matrix::OPTION.to_owned(), it.as_str().into()));
+    serde_json::Value::Object(given.chain(path).collect())
 }
 
 #[test]

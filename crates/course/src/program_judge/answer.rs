@@ -96,7 +96,7 @@ fn drawn(case: &Case, seed: u64, most: usize) -> Result<Vec<Array>> {
     for (place, (array, layout)) in problem.arrays.iter().zip(case.layouts()).enumerate() {
         let own_seed = seed.wrapping_mul(64).wrapping_add(place as u64);
         let contents = match values.file(place, array)? {
-            Some(bytes) => Some(bytes.to_vec()),
+            Some(bytes) => Some(bytes.into_owned()),
             None if problem.has_values(array) => Some(array.element.random(
                 own_seed,
                 layout.length.min(most),
@@ -163,7 +163,8 @@ impl Reference {
         let mut given = drawn(case, seed, usize::MAX)?;
         if problem.make.is_some() {
             let is_made = |place| {
-                problem.is_made(&problem.arrays[place]) && !values.files.contains_key(&place)
+                let array = &problem.arrays[place];
+                problem.is_made(array) && !values.has_file(place, array)
             };
             let (made, _) = self.run(case, "make", seed, &given, is_made)?;
             for (array, made) in given.iter_mut().zip(made).filter(|(_, it)| it.is_some()) {
