@@ -47,6 +47,8 @@ mod simulator;
 mod solutions;
 mod sorting;
 #[cfg(target_os = "linux")]
+mod sparse;
+#[cfg(target_os = "linux")]
 mod stencil;
 mod support;
 mod techniques;

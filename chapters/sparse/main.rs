@@ -1,0 +1,5 @@
+//! The `sparse` command.
+
+fn main() -> std::process::ExitCode {
+    warpbook::program_main("sparse")
+}
