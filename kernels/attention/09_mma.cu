@@ -59,8 +59,8 @@ __global__ void score_squares(const bf16* q, const bf16* k, float* scores, int t
     if (first_key >= tokens) return;  // The whole warp leaves together.
 
     Sums sums = {};
-    // TODO: multiply squares of q and k along the whole width. Then store this lane's eight scores,
-    // or those of them that exist.
+    // TODO: multiply squares of q and k along the whole width. Then store this lane's eight sums,
+    // or those of them that exist, times SCALE.
 }
 
 void score_all(const __nv_bfloat16* q, const __nv_bfloat16* k, float* scores, int tokens, int width)

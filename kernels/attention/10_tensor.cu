@@ -174,8 +174,8 @@ __device__ void store(const Slab& slab, bf16* out, int first_query, int tokens)
         }
 }
 
-// The bound keeps the registers few enough for three blocks on a multiprocessor.
-__global__ void __launch_bounds__(BLOCK, 3)
+// Only two blocks need fit on a multiprocessor, so the compiler may use as many registers as it likes.
+__global__ void __launch_bounds__(BLOCK, 2)
 attend_tiles(const bf16* q, const bf16* k, const bf16* v, bf16* out, int tokens)
 {
     __shared__ __align__(16) Tile keys, values;
