@@ -63,8 +63,8 @@ const LAZY: &[Lazy] = &[
          "for (int p = 0; p < 4; p++) square.parts[p] = *(const unsigned*)&tile[row + row_of(p)][column + column_of(p)];
          return square; //"),
     ]),
-    ("causal", "percent of all products that are done", &[("if (causal) end", "if (false) end")]),
-    ("pipeline", "percent of the values fetched while others are multiplied; barriers per warp and tile", &[
+    ("causal", "percent of all products done", &[("if (causal) end", "if (false) end")]),
+    ("pipeline", "percent of the bytes fetched while others are multiplied; barriers per warp and tile", &[
         ("score(slab, queries", "await_fills(); score(slab, queries"),
         ("hide(slab, first_query +", "await_fills(); hide(slab, first_query +"),
     ]),
@@ -78,7 +78,7 @@ const LAZY: &[Lazy] = &[
         ("PIECE = 256", "PIECE = 4096"),
         ("    attend_piece(q +", "for (int i = 0; i < 2; i++) attend_piece(q +"),
     ]),
-    ("window", "percent of all products that are done", &[("max(first_query - window + 1, 0)", "0")]),
+    ("window", "percent of all products done", &[("max(first_query - window + 1, 0)", "0")]),
     // A thread takes a query.
     ("window", "products on tensor cores, in percent of the windows'", &[
         ("// The queries pass",
