@@ -163,7 +163,7 @@ fn attempt(
     is_judged: bool,
 ) -> Result<Result<String, Finding>> {
     let folder = scratch()?;
-    let mut exchange = Exchange::new(folder.path(), &answer.given)?;
+    let mut exchange = Exchange::new(folder.path(), &answer.given, |_| true)?;
     let mut invocation = harness::student_invocation(&answer.case, &exchange.path, task);
     invocation.folder = Some(folder.path().to_owned());
     let report = run(&invocation)?;

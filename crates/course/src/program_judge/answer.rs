@@ -84,9 +84,10 @@ fn kept(case: &Case, seed: u64, work_out: impl FnOnce() -> Result<Answer>) -> Re
 
 /// Arrays like a case's inputs, with no answer. Plain random values are few, and are to be repeated.
 pub(crate) fn lookalike_inputs(case: &Case, seed: u64) -> Result<Vec<Array>> {
+    let few = drawn(case, seed, 1 << 20)?;
     match case.problem.make {
-        Some(_) => Reference::build(&case.problem, false)?.inputs(case, seed),
-        None => drawn(case, seed, 1 << 20),
+        Some(_) => Reference::build(&case.problem, false)?.made(case, seed, few),
+        None => Ok(few),
     }
 }
 
@@ -159,8 +160,12 @@ impl Reference {
     }
 
     fn inputs(&self, case: &Case, seed: u64) -> Result<Vec<Array>> {
+        self.made(case, seed, drawn(case, seed, usize::MAX)?)
+    }
+
+    /// The arrays as the problem's maker leaves them, if it has one.
+    fn made(&self, case: &Case, seed: u64, mut given: Vec<Array>) -> Result<Vec<Array>> {
         let Case { problem, values } = case;
-        let mut given = drawn(case, seed, usize::MAX)?;
         if problem.make.is_some() {
             let is_made = |place| {
                 let array = &problem.arrays[place];
@@ -197,7 +202,8 @@ impl Reference {
         wanted: impl Fn(usize) -> bool,
     ) -> Result<(Vec<Option<Vec<u8>>>, String)> {
         let folder = scratch()?;
-        let exchange = Exchange::new(folder.path(), arrays)?;
+        let is_needed = |place| task != "make" || case.problem.is_made(&case.problem.arrays[place]);
+        let exchange = Exchange::new(folder.path(), arrays, is_needed)?;
         let invocation = harness::invocation(case, &exchange.path, task, Some(seed as u32));
         let report = self.program.run_on(&self.device, &invocation)?;
         if let Some(breach) = report.findings.first() {

@@ -14,6 +14,7 @@ use warpbook_runtime::Array;
 
 /// As in `harness/common.h`.
 const ALIGNMENT: usize = 1 << 16;
+static UNSET: [u8; ALIGNMENT] = [POISON; ALIGNMENT];
 /// The bytes that one thread reads back.
 const PIECE: usize = 32 << 20;
 /// More than the times of any run.
@@ -29,19 +30,18 @@ pub(crate) struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(folder: &Path, arrays: &[Array]) -> Result<Self> {
+    /// Contents that are shorter than their array are repeated. An array that is not needed is a hole.
+    pub fn new(folder: &Path, arrays: &[Array], is_needed: impl Fn(usize) -> bool) -> Result<Self> {
         let path = folder.join("arrays");
         let write = || -> io::Result<Self> {
             let file = File::create_new(&path)?;
             let (mut places, mut end) = (Vec::new(), 0);
-            for array in arrays {
-                match &array.contents {
-                    Some(contents) => file.write_all_at(contents, end)?,
-                    None => {
-                        let poison = [POISON; ALIGNMENT];
-                        for at in (0..array.bytes).step_by(ALIGNMENT) {
-                            file.write_all_at(&poison, end + at as u64)?;
-                        }
+            for (place, array) in arrays.iter().enumerate() {
+                let contents = array.contents.as_ref().map_or(&UNSET[..], |it| it);
+                if is_needed(place) {
+                    for at in (0..array.bytes).step_by(contents.len().max(1)) {
+                        let piece = &contents[..contents.len().min(array.bytes - at)];
+                        file.write_all_at(piece, end + at as u64)?;
                     }
                 }
                 places.push((end, array.bytes));
