@@ -25,6 +25,8 @@ pub fn formula(opcode: &mut Opcode, ty: Type) -> Option<Formula> {
         // The hardware answers a division by zero with all ones.
         "div" => binary(|a, b| a.checked_div(b).unwrap_or(-1)),
         "rem" => binary(|a, b| a.checked_rem(b).unwrap_or(-1)),
+        "min" if opcode.take("relu") => binary(|a, b| a.min(b).max(0)),
+        "max" if opcode.take("relu") => binary(|a, b| a.max(b).max(0)),
         "min" => binary(i128::min),
         "max" => binary(i128::max),
         "abs" => unary(i128::abs),

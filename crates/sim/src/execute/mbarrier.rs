@@ -64,7 +64,8 @@ pub fn complete(port: &mut Port, instruction: &Instruction, access: &Access, lan
             find(port, lane, address)?,
             port.values(instruction.inputs[2])[lane],
         );
-        deliver(port, lane, barrier, bytes)?;
+        land_without_copies(port.core, barrier);
+        count_in(port, lane, barrier, bytes)?;
     }
     Ok(())
 }
@@ -85,6 +86,11 @@ pub fn find(port: &mut Port, lane: usize, address: u64) -> Flow<Spot> {
 
 /// A lane's bulk copy brings so many bytes.
 pub fn deliver(port: &mut Port, lane: usize, barrier: Spot, bytes: u32) -> Flow {
+    port.core.phases.book(barrier).has_copies = true;
+    count_in(port, lane, barrier, bytes)
+}
+
+fn count_in(port: &mut Port, lane: usize, barrier: Spot, bytes: u32) -> Flow {
     let (party, core) = (port.here().party(lane), &mut *port.core);
     core.phases.book(barrier).delivered.add(bytes, party);
     core.phases.news += 1;
@@ -111,6 +117,14 @@ fn check_bytes(port: &mut Port, lane: usize, barrier: Spot) -> Flow {
 fn land(core: &mut Core, barrier: Spot) {
     core.phases
         .land(barrier, &mut core.memory, &mut core.listeners);
+}
+
+/// The same for any thread, if the phase has nothing in the background to wait for.
+#[inline(always)]
+fn land_without_copies(core: &mut Core, barrier: Spot) {
+    if phases::state(&core.memory, barrier) as u32 == 0 && !core.phases.book(barrier).has_copies {
+        land(core, barrier);
+    }
 }
 
 #[cold]
@@ -213,6 +227,7 @@ pub fn test(
         Verb::Read,
         #[inline(always)]
         |port, barrier, request| {
+            land_without_copies(port.core, barrier);
             let (here, memory) = (port.here(), &port.core.memory);
             if port.core.plan.clusters.size() > 1 && !memory.is_own(barrier.array) {
                 return Err(port.fault(request.lanes, Mistake::DistantWait));
@@ -226,8 +241,7 @@ pub fn test(
             if !passed.is_empty() {
                 port.core
                     .phases
-                    .book(barrier)
-                    .note_pass(here.party(passed.first()), passed);
+                    .note_pass(barrier, here.party(passed.first()), passed);
             }
             if passed != request.lanes {
                 port.core

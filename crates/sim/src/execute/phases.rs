@@ -1,14 +1,16 @@
 //! What a cluster's barriers in memory keep beyond their eight bytes: the bytes that a phase waits
 //! for, and enough of their history to tell what has gone wrong with one.
 //!
-//! A phase that counts bytes stays open until the cluster has nothing else to do. By then every
+//! A phase that waits for copies stays open until the cluster has nothing else to do. By then every
 //! copy that could be meant for it has started, so a wrong count shows as one, and not as whatever
 //! it would lead to.
 
-use crate::fault::{Actor, BarrierState, Clash, PipelineFault, Tally};
+mod blame;
+
+use crate::fault::Tally;
 use crate::lanes::Lanes;
 use crate::listen::{Listeners, Pipeline, Synchronisation};
-use crate::memory::{Element, Memory, Spot};
+use crate::memory::{Memory, Spot};
 use crate::thread::{Party, Warps};
 use std::collections::BTreeMap;
 
@@ -38,6 +40,8 @@ struct Look {
     /// How many phases had ended, and whether those lanes had seen as many before.
     ended: u64,
     is_repeat: bool,
+    /// The news by then, which tells a warp's latest look.
+    news: u64,
 }
 
 /// The warps that have found a phase open, since there was last any news.
@@ -53,6 +57,8 @@ pub struct Book {
     /// The bytes that this phase has been told to expect, and those that copies have brought.
     pub expected: Tally,
     pub delivered: Tally,
+    /// Whether any of those come in the background, and not from a thread itself.
+    pub has_copies: bool,
     /// The latest of each warp.
     looks: Vec<Option<Look>>,
     waiters: Option<Waiters>,
@@ -65,30 +71,7 @@ impl Book {
 
     pub fn end_phase(&mut self) {
         self.ended += 1;
-        (self.expected, self.delivered) = Default::default();
-    }
-
-    /// Lanes of the party's warp have found their phase over.
-    #[inline(always)]
-    pub fn note_pass(&mut self, party: Party, mut lanes: Lanes) {
-        let (warp, ended) = (party.thread.index.warp().0, self.ended);
-        self.looks.resize(self.looks.len().max(warp + 1), None);
-        let before = self.looks[warp]
-            .filter(|it| it.ended == ended)
-            .map_or(Lanes::NONE, |it| it.lanes);
-        let is_repeat = before.meets(lanes);
-        lanes |= before;
-        self.looks[warp] = Some(Look {
-            party,
-            lanes,
-            ended,
-            is_repeat,
-        });
-    }
-
-    fn look_of(&self, party: Party) -> Option<Look> {
-        let look = (*self.looks.get(party.thread.index.warp().0)?)?;
-        (look.party.thread.block == party.thread.block).then_some(look)
+        (self.expected, self.delivered, self.has_copies) = Default::default();
     }
 }
 
@@ -103,6 +86,28 @@ impl Phases {
     #[inline(always)]
     pub fn book(&mut self, barrier: Spot) -> &mut Book {
         self.books.entry(barrier).or_default()
+    }
+
+    /// Lanes of the party's warp have found their phase over.
+    #[inline(always)]
+    pub fn note_pass(&mut self, barrier: Spot, party: Party, lanes: Lanes) {
+        let (news, warp) = (self.news, party.thread.index.warp().0);
+        let &mut Book {
+            ended,
+            ref mut looks,
+            ..
+        } = self.book(barrier);
+        looks.resize(looks.len().max(warp + 1), None);
+        let before = looks[warp]
+            .filter(|it| it.ended == ended)
+            .map_or(Lanes::NONE, |it| it.lanes);
+        looks[warp] = Some(Look {
+            party,
+            lanes: lanes | before,
+            ended,
+            is_repeat: before.meets(lanes),
+            news,
+        });
     }
 
     /// Lanes of the party's warp have found their phase still open.
@@ -139,117 +144,6 @@ impl Phases {
         let open = self.books.iter().filter(|(_, book)| book.counts_bytes());
         for barrier in Vec::from_iter(open.map(|(&barrier, _)| barrier)) {
             self.land(barrier, memory, listeners);
-        }
-    }
-}
-
-/// Telling what has gone wrong.
-impl Phases {
-    pub fn describe(&self, barrier: Spot, memory: &Memory) -> BarrierState {
-        let (book, state) = (&self.books[&barrier], state(memory, barrier));
-        let needed = ((state & !PARITY) >> 32) as u32;
-        BarrierState {
-            place: Element {
-                array: memory[barrier.array].array.clone(),
-                offset: barrier.offset.into(),
-                width: 8,
-            },
-            phase: book.ended,
-            arrivals: needed.saturating_sub(state as u32),
-            needed,
-            expected: book.expected,
-            delivered: book.delivered,
-        }
-    }
-
-    /// The likeliest reason why threads wait and there is no news. It is none if nobody waits.
-    pub fn explain_stall(&self, memory: &Memory) -> Option<PipelineFault> {
-        let awaited = self.books.iter().filter_map(|(&barrier, book)| {
-            let waiters = book.waiters.as_ref().filter(|it| it.news == self.news)?;
-            Some((self.describe(barrier, memory), waiters))
-        });
-        let mut awaited = Vec::from_iter(awaited);
-        // Where consumers and their producer wait for each other, the producer has to go first.
-        awaited.sort_by_key(|(it, waiters)| {
-            (
-                it.arrivals < it.needed,
-                it.arrivals == 0,
-                waiters.warps.count(),
-            )
-        });
-        let mut awaited = awaited
-            .into_iter()
-            .map(|(barrier, waiters)| (barrier, waiters.first));
-        let (barrier, waiter) = awaited.next()?;
-        if barrier.arrivals == barrier.needed && barrier.expected.bytes != barrier.delivered.bytes {
-            return Some(PipelineFault::ByteCount {
-                barrier,
-                witness: waiter,
-            });
-        }
-        let repeat = self.books.iter().find_map(|(&barrier, book)| {
-            Some((
-                barrier,
-                *book.looks.iter().flatten().find(|look| look.is_repeat)?,
-            ))
-        });
-        Some(match repeat.filter(|_| barrier.arrivals == 0) {
-            Some((barrier, look)) => self.stale_wait(barrier, look, None, memory),
-            None => PipelineFault::Stall {
-                barrier,
-                waiter,
-                other: awaited.next().map(|it| it.1),
-            },
-        })
-    }
-
-    /// The wait that should have kept two users of a tile apart, if it named a phase long over.
-    pub fn explain_clash(&self, clash: &Clash, memory: &Memory) -> Option<PipelineFault> {
-        let (later, earlier) = (clash.later, clash.earlier);
-        let of_reader = [(later, earlier), (earlier, later)]
-            .into_iter()
-            .find_map(|sides| {
-                let ((reader, actor), (_, Actor::Fill(barrier))) = sides else {
-                    return None;
-                };
-                let look = self
-                    .books
-                    .get(&barrier)?
-                    .look_of(reader)
-                    .filter(|_| !actor.writes())?;
-                (look.is_repeat || look.ended == 0).then_some((barrier, look, reader))
-            });
-        let of_writer = || {
-            self.books
-                .iter()
-                .filter(|_| later.1.writes())
-                .find_map(|(&barrier, book)| {
-                    Some((
-                        barrier,
-                        book.look_of(later.0).filter(|look| look.is_repeat)?,
-                        later.0,
-                    ))
-                })
-        };
-        let (barrier, look, user) = of_reader.or_else(of_writer)?;
-        Some(self.stale_wait(barrier, look, Some(user), memory))
-    }
-
-    fn stale_wait(
-        &self,
-        barrier: Spot,
-        look: Look,
-        user: Option<Party>,
-        memory: &Memory,
-    ) -> PipelineFault {
-        let barrier = BarrierState {
-            phase: look.ended,
-            ..self.describe(barrier, memory)
-        };
-        PipelineFault::StaleWait {
-            barrier,
-            waiter: look.party,
-            user,
         }
     }
 }

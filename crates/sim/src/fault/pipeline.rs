@@ -22,6 +22,12 @@ pub enum PipelineFault {
         waiter: Party,
         user: Option<Party>,
     },
+    /// A wait never ends, because the barrier is so many `unseen` phases ahead of the waiter.
+    Missed {
+        barrier: BarrierState,
+        waiter: Party,
+        unseen: u64,
+    },
     /// A phase lacks arrivals, and nobody is left to make them.
     Stall {
         barrier: BarrierState,
@@ -54,6 +60,7 @@ impl PipelineFault {
         match *self {
             PipelineFault::ByteCount { witness: party, .. }
             | PipelineFault::StaleWait { waiter: party, .. }
+            | PipelineFault::Missed { waiter: party, .. }
             | PipelineFault::Stall { waiter: party, .. }
             | PipelineFault::SurplusArrival { arriver: party, .. }
             | PipelineFault::Clash(Clash {
@@ -100,6 +107,8 @@ pub struct BarrierState {
 /// Two uses of a tile, of which at least one goes on in the background.
 pub struct Clash {
     pub place: Element,
+    /// The block that has the tile.
+    pub host: BlockIndex,
     pub later: (Party, Actor),
     pub earlier: (Party, Actor),
     pub trouble: Trouble,

@@ -8,6 +8,13 @@ use crate::ptx::Space;
 use crate::thread::Party;
 use crate::{Finding, Kind};
 
+const PARITY_CURE: &str = "A wait names its phase by parity: 0 for the barrier's first use, 1 for the second, then 0 again. Flip it each time you come back to the same barrier.";
+const ARRIVALS_CURE: &str = "Give `mbarrier.init` the number of arrivals that each phase really gets. Every thread that arrives counts as one, and so does one from another block.";
+
+fn plural(count: u32) -> &'static str {
+    if count == 1 { "" } else { "s" }
+}
+
 /// A finding at a party's line, whose message begins with the name of its thread.
 fn by(party: Party, (kind, action, cure): Words, scene: &Scene) -> Finding {
     let message = format!("{} {action}", thread(party.thread, scene.shape));
@@ -48,13 +55,39 @@ pub fn fault(fault: PipelineFault, scene: &Scene) -> Finding {
             let action = format!(
                 "waits for the wrong phase of {name}, and so does not wait at all: phase {open} is open, and it asks for parity {parity}, {meaning}"
             );
-            let cure = "A wait names its phase by parity: 0 for the barrier's first use, 1 for the second, then 0 again. Flip it each time you come back to the same barrier.";
+            let cure = PARITY_CURE;
             (
                 waiter,
                 (Kind::Barrier, action, cure),
                 user.map(|it| it.location),
                 "it then uses the tile here, too soon",
             )
+        }
+        PipelineFault::Missed {
+            barrier,
+            waiter,
+            unseen,
+        } => {
+            let (name, open) = (name(&barrier.place), barrier.phase);
+            let (action, cure) = match unseen {
+                1 => (
+                    format!(
+                        "waits for the wrong phase of {name}, and so for ever: it has not yet seen phase {} end, but asks for parity {}, that of phase {open}",
+                        open - 1,
+                        open % 2
+                    ),
+                    PARITY_CURE,
+                ),
+                _ => (
+                    format!(
+                        "waits for ever at {name}, where {unseen} phases have ended that it has not seen, each after {} arrival{}",
+                        barrier.needed,
+                        plural(barrier.needed)
+                    ),
+                    ARRIVALS_CURE,
+                ),
+            };
+            (waiter, (Kind::Barrier, action, cure), None, "")
         }
         PipelineFault::Stall {
             barrier,
@@ -70,15 +103,13 @@ pub fn fault(fault: PipelineFault, scene: &Scene) -> Finding {
             let action = format!(
                 "waits for ever for phase {phase} of {}: that has had {arrivals} of its {needed} arrival{}, and all other threads wait too or have ended",
                 name(&barrier.place),
-                if needed == 1 { "" } else { "s" }
+                plural(needed)
             );
             let cure = match arrivals {
                 0 => {
                     "Check the wait's parity, which is 0 for the barrier's first phase, 1 for the second, then 0 again. Check too that some thread arrives in this phase: nobody hands back a slot before its first use."
                 }
-                _ => {
-                    "Give `mbarrier.init` the number of arrivals that each phase really gets. Every thread that arrives counts as one, and so does one from another block."
-                }
+                _ => ARRIVALS_CURE,
             };
             (
                 waiter,
@@ -177,6 +208,11 @@ fn clash(clash: &Clash, scene: &Scene) -> Finding {
         (this, that) = (that, this);
     }
     let (place, other) = (name(&clash.place), thread(that.0.thread, scene.shape));
+    let is_distant = clash.host != this.0.thread.block;
+    let place = match is_distant {
+        true => format!("{place} in {}", block(clash.host, scene.shape)),
+        false => place,
+    };
     let does = match this.1 {
         Actor::Read => "reads",
         Actor::Write => "writes",
@@ -221,6 +257,12 @@ fn clash(clash: &Clash, scene: &Scene) -> Finding {
             "Put `fence.proxy.async` after the stores, and then a barrier that all writers pass. Wait for any `cp.async` first.",
             "it is written here",
         ),
+    };
+    let cure = match this.1 {
+        Actor::Fill(_) if is_distant => {
+            "The copy writes into another block, so wait for that block's readers too. Let them arrive at this block's barrier, and count them in `mbarrier.init`."
+        }
+        _ => cure,
     };
     let finding = by(
         this.0,

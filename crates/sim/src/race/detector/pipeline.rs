@@ -244,7 +244,7 @@ impl Detector {
                 trouble = Trouble::NeverFilled;
             }
             return self.clash(
-                place(offset),
+                (array, place(offset)),
                 (party, engine.into()),
                 (stamp, actor),
                 trouble,
@@ -307,7 +307,7 @@ impl Detector {
             let lane = (lanes & Lanes::those(|lane| request.offset(lane) == offset)).first();
             let later = (here.party(lane), actor);
             self.clash(
-                event.element_at(offset),
+                (array, event.element_at(offset)),
                 later,
                 (stamp, engine.into()),
                 Trouble::Unordered,
@@ -391,7 +391,7 @@ impl Detector {
     #[cold]
     fn clash(
         &mut self,
-        place: Element,
+        (array, place): (ArrayId, Element),
         later: (Party, Actor),
         (stamp, actor): (Stamp, Actor),
         trouble: Trouble,
@@ -400,6 +400,8 @@ impl Detector {
             block: self.timeline.block_at(stamp.time()),
             index: stamp.thread(),
         };
+        let host = self.cluster().find(|it| it.shared.contains(&array));
+        let host = host.map_or(later.0.thread.block, |it| it.order.view.block);
         let earlier = (
             Party {
                 thread,
@@ -410,6 +412,7 @@ impl Detector {
         self.fault.get_or_insert(
             PipelineFault::Clash(Clash {
                 place,
+                host,
                 later,
                 earlier,
                 trouble,

@@ -78,8 +78,35 @@ fn a_wrong_phase_is_named_at_its_wait() {
 }
 
 #[test]
+fn a_wait_for_a_later_phase_is_named() {
+    let start = [
+        &set_up(1, 1),
+        "@%p0 mbarrier.arrive.shared.b64 _, [full]; bar.sync 0;",
+    ];
+    job(32)
+        .run(&[start[0], start[1], &wait("full", "1")])
+        .fails(Kind::Barrier, 3, "not yet seen phase 0 end");
+}
+
+#[test]
+fn stores_to_another_block_may_count_as_bytes() {
+    let send = "xor.b32 %r1, %b, 1; mapa.shared::cluster.u32 %r2, %word, %r1; mapa.shared::cluster.u32 %r3, full, %r1; \
+        st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [%r2], %i, [%r3];";
+    let run = super::pair(32).run(&[
+        &set_up(1, 1),
+        &expect(128),
+        send,
+        &wait("full", "0"),
+        PASS_ON,
+    ]);
+    assert!((0..64).eq(run.passes()[..64].iter().map(|word| word ^ 32)));
+}
+
+#[test]
 fn a_wrong_number_of_arrivals_is_named() {
     ring(&[(1, &set_up(1, 64))]).fails(Kind::Barrier, 4, "2 of its 64 arrivals");
+    let every_lane = "mbarrier.arrive.shared.b64 _, [empty];";
+    ring(&[(11, every_lane)]).fails(Kind::Barrier, 4, "32 phases have ended");
     let everyone = "mbarrier.arrive.expect_tx.shared.b64 _, [full], 1024;";
     job(32)
         .run(&[&set_up(1, 1), everyone])
