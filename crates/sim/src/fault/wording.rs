@@ -438,6 +438,8 @@ fn race(race: &Race, scene: &Scene) -> Finding {
         "Put `__threadfence()` after the wait too: without it, the read may get an old value from the cache."
     } else if race.hazard == Hazard::ReadOnlyCache {
         "Use `__ldg`, and `const` with `__restrict__`, only for arrays that the kernel never writes."
+    } else if other_site == site && (mode, other_mode) == (Mode::Copy, Mode::Copy) {
+        "Check the target's index: two copies go to one place. If they should, wait for the first one's group and pass a barrier."
     } else if other_mode == Mode::Copy {
         "Commit the copy and wait for its group, then pass a barrier if another thread made it."
     } else if mode.is_atomic_update() && other_mode.is_atomic_update() {

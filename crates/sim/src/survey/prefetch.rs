@@ -2,11 +2,12 @@
 //!
 //! A load is needed at the first instruction that reads its register, other than a move. An
 //! asynchronous copy is needed when the warp waits for it. One that is never needed does not count.
+//! A bulk load counts as one word, which is needed when the warp that started it tests its barrier.
 
 use super::seat;
 use crate::listen::Issue;
-use crate::program::{Op, Program, Register};
-use std::collections::VecDeque;
+use crate::program::{BulkCopy, Op, Program, Register, Route};
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 /// A load is early if so many instructions that multiply come before its use.
@@ -32,6 +33,8 @@ struct UnderWay {
     /// The registers of the load that is being executed.
     loading: Vec<Register>,
     copies: VecDeque<Transfer>,
+    /// For each barrier's address, when the bulk loads began that report to it.
+    bulk_loads: HashMap<u32, Vec<u64>>,
     /// The number of groups of copies that have been committed.
     groups: u64,
 }
@@ -106,6 +109,7 @@ impl Prefetch {
         for &output in outputs {
             state.take(output);
         }
+        let word = |input: usize| issue.frame[inputs[input]].values[issue.executing.first()];
         match instruction.op {
             Op::Load(_) => state.loading.extend_from_slice(outputs),
             Op::CopyAsync { to, .. } => state.copies.push_back(Transfer {
@@ -113,6 +117,17 @@ impl Prefetch {
                 began: now,
                 words: (to.bytes / 4).into(),
             }),
+            Op::BulkCopy(BulkCopy {
+                route: Route::Load, ..
+            }) => {
+                state.bulk_loads.entry(word(4)).or_default().push(now);
+            }
+            Op::TestPhase(access) => {
+                let barrier = word(0).wrapping_add(access.offset as u32);
+                for began in state.bulk_loads.remove(&barrier).unwrap_or_default() {
+                    need(1, now - began >= ENOUGH_PRODUCTS);
+                }
+            }
             Op::CommitCopies => state.groups += 1,
             Op::AwaitCopies(pending) => {
                 let is_due = |copy: &&Transfer| copy.group + u64::from(pending) < state.groups;

@@ -83,14 +83,14 @@ impl Phases {
                 barrier,
                 witness: waiter,
             },
-            (Symptom::Overrun, _) | (Symptom::Skipped, None) => PipelineFault::Missed {
+            (Symptom::Overrun | Symptom::Skipped | Symptom::Nothing, Some(stale)) => {
+                self.stale_wait(stale, None, memory)
+            }
+            (Symptom::Overrun | Symptom::Skipped, None) => PipelineFault::Missed {
                 barrier,
                 waiter,
                 unseen,
             },
-            (Symptom::Skipped | Symptom::Nothing, Some(stale)) => {
-                self.stale_wait(stale, None, memory)
-            }
             _ => PipelineFault::Stall {
                 barrier,
                 waiter,

@@ -118,6 +118,16 @@ pub fn fault(fault: PipelineFault, scene: &Scene) -> Finding {
                 "other threads wait here",
             )
         }
+        PipelineFault::SurplusArrival { barrier, arriver }
+            if barrier.arrivals == barrier.needed =>
+        {
+            let (name, phase) = (name(&barrier.place), barrier.phase);
+            let action = format!(
+                "arrives at {name} too soon: phase {phase} has had all its arrivals, and still waits for bytes"
+            );
+            let cure = "Check the slot, and the phase that you wait for before you use it again. If several threads announce bytes, count them all in `mbarrier.init`.";
+            (arriver, (Kind::Barrier, action, cure), None, "")
+        }
         PipelineFault::SurplusArrival { barrier, arriver } => {
             let (name, needed) = (name(&barrier.place), barrier.needed);
             let action = format!(
@@ -229,7 +239,7 @@ fn clash(clash: &Clash, scene: &Scene) -> Finding {
         ),
         Actor::Fill(_) if this.1.writes() => (
             format!("while an earlier bulk copy by {other} may still be filling it"),
-            "Before you fill a tile again, wait until its last contents have arrived and every reader has finished with them.",
+            "Before you fill a tile again, wait until its last contents have arrived and every reader has finished with them. If you do wait, check the phase and the number of arrivals. If the copies are for different tiles, check that the map's box is no larger than a tile.",
             "the earlier copy starts here",
         ),
         Actor::Fill(_) => (

@@ -97,6 +97,23 @@ fn copies_are_counted_in_bytes_and_sectors() {
 }
 
 #[test]
+fn a_load_is_early_if_products_come_before_its_wait() {
+    let mut job = job(32);
+    (job.survey.effort, job.survey.prefetch) = (true, true);
+    for (products, early) in [(0, 0), (16, 1)] {
+        let work = "mul.f32 %r1, %t, %t;".repeat(products);
+        let (_, effort) = job.measure(&[
+            &set_up(1, 1),
+            &expect(1024),
+            &fetch("0, 0"),
+            &work,
+            &wait("full", "0"),
+        ]);
+        assert_eq!((effort.awaited_loads, effort.early_loads), (1, early));
+    }
+}
+
+#[test]
 fn unset_bytes_are_followed_through_a_store() {
     let run = job(32).run(&[
         FILL,

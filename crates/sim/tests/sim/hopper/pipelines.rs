@@ -107,6 +107,9 @@ fn a_wrong_number_of_arrivals_is_named() {
     ring(&[(1, &set_up(1, 64))]).fails(Kind::Barrier, 4, "2 of its 64 arrivals");
     let every_lane = "mbarrier.arrive.shared.b64 _, [empty];";
     ring(&[(11, every_lane)]).fails(Kind::Barrier, 4, "32 phases have ended");
+    job(32)
+        .run(&[&set_up(1, 1), &expect(16), &expect(16)])
+        .fails(Kind::Barrier, 3, "too soon");
     let everyone = "mbarrier.arrive.expect_tx.shared.b64 _, [full], 1024;";
     job(32)
         .run(&[&set_up(1, 1), everyone])
