@@ -36,7 +36,7 @@ struct Cut { int row, entry; };
 __device__ Cut find_cut(Matrix a, int steps)
 {
     int row = 0;
-    // TODO: find the last row, from 0 to a.rows, that begins after at most `steps` steps.
+    // TODO: find the last row, from 0 to a.rows, for which a.starts[row] + row <= steps.
     return {row, steps - row};
 }
 

@@ -108,8 +108,9 @@ __device__ float sum_part(const float* products, Span tile, Span row)
         for (int i = begin; i < end; i++) sum += products[i];
 
     int lane = threadIdx.x % 32;
-    for (unsigned owners = __ballot_sync(ALL_LANES, is_long); owners != 0; owners &= owners - 1) {
-        int owner = __ffs(owners) - 1;
+    unsigned votes = __ballot_sync(ALL_LANES, is_long);
+    for (unsigned waiting = votes; waiting != 0; waiting &= waiting - 1) {
+        int owner = __ffs(waiting) - 1;
         int its_begin = __shfl_sync(ALL_LANES, begin, owner);
         int its_end = __shfl_sync(ALL_LANES, end, owner);
         float some = 0;

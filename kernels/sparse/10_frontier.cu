@@ -65,5 +65,9 @@ void search(const int* starts, const int* neighbours, int* distances, int vertic
     begin<<<1, 1>>>(distances, frontier, source);
     CHECK(cudaGetLastError());
 
-    // TODO: launch `expand` for one level after another, until a level has no vertex.
+    int size = 1;
+    for (int level = 0; level < vertices && size > 0; level++) {
+        CHECK(cudaMemsetAsync(next_size, 0, sizeof(int)));  // Each level starts an empty list.
+        // TODO: launch `expand` for this level, and make its new list the frontier.
+    }
 }

@@ -77,15 +77,16 @@ void search(const int* starts, const int* neighbours, int* distances, int vertic
     begin<<<1, 1>>>(distances, frontier, source);
     CHECK(cudaGetLastError());
 
-    // TODO: launch `expand` for one level after another, until a level has no vertex.
-    // BEGIN SOLUTION
-    for (int level = 0, size = 1; size > 0; level++) {
-        CHECK(cudaMemsetAsync(next_size, 0, sizeof(int)));
+    int size = 1;
+    for (int level = 0; level < vertices && size > 0; level++) {
+        CHECK(cudaMemsetAsync(next_size, 0, sizeof(int)));  // Each level starts an empty list.
+        // TODO: launch `expand` for this level, and make its new list the frontier.
+        // BEGIN SOLUTION
         int blocks = size / BLOCK + 1;
         expand<<<blocks, BLOCK>>>(graph, distances, level, frontier, size, next, next_size);
         CHECK(cudaGetLastError());
         CHECK(cudaMemcpy(&size, next_size, sizeof(int), cudaMemcpyDeviceToHost));
         std::swap(frontier, next);
+        // END SOLUTION
     }
-    // END SOLUTION
 }

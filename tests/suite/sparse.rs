@@ -27,7 +27,7 @@ const LAZY: &[Lazy] = &[
     ("balanced", "instructions in the busiest thread", &[("highest - (highest - row) / 2", "row + 1")]),
     ("long-rows", "loads from shared memory per 32 entries", &[("end - begin > LONG", "false")]),
     ("long-rows", "shuffles per row", &[("end - begin > LONG", "true")]),
-    ("tuned", "load requests per 32 entries; sectors loaded per entry", &[(
+    ("tuned", "load requests per 32 entries; sectors loaded per entry; streaming loads per quad", &[(
         "__ldcs(reinterpret_cast<const int4*>(a.indices + begin) + quad);",
         "{a.indices[begin + 4 * quad], a.indices[begin + 4 * quad + 1], a.indices[begin + 4 * quad + 2], a.indices[begin + 4 * quad + 3]};",
     )]),
@@ -65,9 +65,8 @@ const HONEST: &[(&str, Edits)] = &[
     )]),
     // It tests the vote's bits one by one.
     ("long-rows", &[(
-        "for (unsigned owners = __ballot_sync(ALL_LANES, is_long); owners != 0; owners &= owners - 1) {\n        int owner = __ffs(owners) - 1;",
-        "unsigned owners = __ballot_sync(ALL_LANES, is_long);
-         for (int owner = 0; owner < 32; owner++) { if (!(owners >> owner & 1)) continue;",
+        "for (unsigned waiting = votes; waiting != 0; waiting &= waiting - 1) {\n        int owner = __ffs(waiting) - 1;",
+        "for (int owner = 0; owner < 32; owner++) { if (!(votes >> owner & 1)) continue;",
     )]),
     ("frontier", &[("atomicCAS(&distances[neighbour], UNSEEN, level + 1)", "(int)atomicMin((unsigned*)&distances[neighbour], level + 1)")]),
 ];
