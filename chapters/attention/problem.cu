@@ -150,7 +150,9 @@ void baseline_copy_rows(const float* in, const float*, const float*, float* out,
 {
     baseline_copy(in, out, rows, columns);
 }
+#endif
 
+#ifdef ANSWER_ON_CARD
 // attend_near for the size that a card times, at which a CPU would take minutes. A warp takes up to
 // 128 columns of one query's output.
 __global__ static void attend_exactly(const bf16* q, const bf16* k, const bf16* v, bf16* out, size_t rows,

@@ -61,7 +61,7 @@ void attend(const bf16* q, const bf16* k, const bf16* v, bf16* out, int batch, i
     }
 }
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(ANSWER_ON_CARD)
 #include <cublas_v2.h>
 
 #include <cstdio>
@@ -80,8 +80,10 @@ void baseline_cublas(const bf16* a, const bf16* b, bf16* c, int m, int n, int k)
     fprintf(stderr, "cuBLAS: %s\n", cublasGetStatusString(status));
     exit(1);
 }
+#endif
 
 // The rest gives the same answers at the sizes that a card times, where a CPU would take minutes.
+#ifdef ANSWER_ON_CARD
 
 // One element of a times b's transpose, for each thread of a block of 32 x 32.
 __device__ static double dot_in_block(const bf16* a, const bf16* b, int m, int n, int k)

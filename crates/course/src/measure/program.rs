@@ -57,10 +57,13 @@ type Built = (Result<Program, Vec<warpbook_runtime::Finding>>, TempDir);
 
 fn build(problem: &Problem, task: &Task, card: &Properties) -> Result<Built> {
     let baseline = format!("baseline_{}", task.stage.name.replace('-', "_"));
-    let recipe = match is_library(task) {
+    let mut recipe = match is_library(task) {
         true => authors_recipe(problem, &baseline),
         false => recipe(problem, task, Place::Card),
     };
+    if is_library(task) {
+        recipe.libraries.clone_from(&problem.links);
+    }
     let folder = scratch()?;
     Ok((Program::build(&recipe, card, folder.path())?, folder))
 }

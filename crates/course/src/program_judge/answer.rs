@@ -150,8 +150,10 @@ impl Reference {
 
     /// Its answers are those of the function `name`, on `card`.
     fn build_for(card: &Properties, problem: &Problem, name: &str) -> Result<Self> {
-        let folder = scratch()?;
-        let built = Program::build(&authors_recipe(problem, name), card, folder.path())?;
+        let (folder, mut recipe) = (scratch()?, authors_recipe(problem, name));
+        // This lets `problem.cu` leave out its libraries, which a machine may lack.
+        recipe.defines.push("ANSWER_ON_CARD".to_owned());
+        let built = Program::build(&recipe, card, folder.path())?;
         Ok(Self {
             program: built.map_err(|it| anyhow!(in_problem_file(&it, &problem.answer)))?,
             device: card.clone(),
@@ -300,7 +302,33 @@ fn misprint(printed: &str, answer: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::misprint;
+    use super::*;
+    use crate::{program::Files, program_chapter::ProgramChapter};
+
+    #[test]
+    fn an_answer_on_the_card_needs_none_of_the_libraries() {
+        let toml = r#"about = "x"
+            [[problem]]
+            function = "void clear(int* out, int n)"
+            arrays.out = { length = "n" }
+            simulator = { n = 20 }
+            answer_on_card = "exactly"
+            links = ["absent"]"#;
+        let answer = "#ifndef ANSWER_ON_CARD\n#include <absent.h>\n#endif
+            void exactly(int* out, int n) { cudaMemset(out, 0, 4 * n); }";
+        let files = [
+            ("chapters/t/chapter.toml", toml),
+            ("chapters/t/problem.cu", answer),
+            ("solutions/t/1_a.cu", ""),
+        ];
+        let files = Files::from(files.map(|(path, text)| (path.to_owned(), text.as_bytes())));
+        let chapter = ProgramChapter::load("t", &files).unwrap().chapter;
+        let problem = chapter.stage("a").unwrap().program.unwrap();
+        let build = |name| Reference::build_for(&Properties::simulator(), &problem, name).err();
+
+        assert_eq!(build("exactly").map(|it| it.to_string()), None);
+        assert!(build("other").unwrap().to_string().contains("`other"));
+    }
 
     #[test]
     fn printed_fractions_may_be_near_and_all_else_must_be_equal() {

@@ -43,7 +43,6 @@ pub(crate) fn authors_recipe(problem: &Problem, name: &str) -> Recipe {
         ..problem.function.clone()
     };
     harness::add(&mut recipe, problem, &function, Place::Card);
-    recipe.libraries.clone_from(&problem.links);
     recipe
 }
 
