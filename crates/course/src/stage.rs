@@ -304,6 +304,15 @@ impl Stage {
         (self.program.as_ref()).map_or(Ok(()), |it| device.offers(it.architecture))
     }
 
+    /// The name of the host function that the file must define, if this is a program chapter's stage.
+    pub fn function_name(&self) -> Option<&str> {
+        let problem = self.program.as_ref()?;
+        Some(match problem.is_whole_program {
+            true => "main",
+            false => &problem.function.name,
+        })
+    }
+
     /// The names of the kernels that the file must define.
     pub(crate) fn kernel_names(&self) -> impl Iterator<Item = &str> {
         self.signatures.iter().map(|it| kernel_name(it))

@@ -113,11 +113,12 @@ impl Target {
 
     /// Whether the text has the name of each function that this stage asks for.
     pub fn fits(&self, text: &str) -> bool {
-        let mut signatures = self.exercise.stage.signatures.iter();
-        signatures.all(|signature| {
+        let stage = &self.exercise.stage;
+        let kernels = stage.signatures.iter().map(|signature| {
             let head = signature.split(['(', '<']).next().unwrap_or(signature);
-            text.contains(head.rsplit(' ').next().unwrap_or(head))
-        })
+            head.rsplit(' ').next().unwrap_or(head)
+        });
+        (kernels.chain(stage.function_name())).all(|name| text.contains(name))
     }
 }
 
@@ -163,6 +164,8 @@ mod tests {
             ("05_shared (1).cu", "", "histogram/shared"),
             ("basics/shared.cu", "void transpose(", "basics/shared"),
             ("naive_add.cu", "void add(", ""),
+            ("my_naive.cu", "void attend_all(", "attention/naive"),
+            ("tree_of_mine.cu", "void add(", ""),
             ("02_guard.zip/main.cu", "void add(", "basics/guard"),
             ("01_naive-1.cu", "void gravity(", "nbody/naive"),
             ("safeguard.cu", "void add(", ""),

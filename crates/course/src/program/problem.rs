@@ -157,6 +157,14 @@ impl Problem {
         Ok(problem)
     }
 
+    /// The first problem of this `chapter.toml`, with this `problem.cu`.
+    #[cfg(test)]
+    pub(crate) fn of_texts(toml: &str, answer: &'static str) -> Result<Self> {
+        let table: super::format::ChapterTable = toml::from_str(toml)?;
+        let files = Files::from([("chapters/t/problem.cu".to_owned(), answer.as_bytes())]);
+        Self::new(&table.problem[0], Lines(toml), "chapters/t", &files)
+    }
+
     pub(crate) fn array(&self, name: &str) -> Option<(usize, &Array)> {
         self.arrays
             .iter()

@@ -303,7 +303,6 @@ fn misprint(printed: &str, answer: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{program::Files, program_chapter::ProgramChapter};
 
     #[test]
     fn an_answer_on_the_card_needs_none_of_the_libraries() {
@@ -316,14 +315,7 @@ mod tests {
             links = ["absent"]"#;
         let answer = "#ifndef ANSWER_ON_CARD\n#include <absent.h>\n#endif
             void exactly(int* out, int n) { cudaMemset(out, 0, 4 * n); }";
-        let files = [
-            ("chapters/t/chapter.toml", toml),
-            ("chapters/t/problem.cu", answer),
-            ("solutions/t/1_a.cu", ""),
-        ];
-        let files = Files::from(files.map(|(path, text)| (path.to_owned(), text.as_bytes())));
-        let chapter = ProgramChapter::load("t", &files).unwrap().chapter;
-        let problem = chapter.stage("a").unwrap().program.unwrap();
+        let problem = Problem::of_texts(toml, answer).unwrap();
         let build = |name| Reference::build_for(&Properties::simulator(), &problem, name).err();
 
         assert_eq!(build("exactly").map(|it| it.to_string()), None);

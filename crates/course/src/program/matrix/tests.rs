@@ -4,12 +4,7 @@ use bytemuck::{Pod, pod_collect_to_vec};
 use serde_json::json;
 
 use super::*;
-use crate::{
-    Hardware, Size,
-    experiment::Experiment,
-    program::{Files, case::Case},
-    program_chapter::ProgramChapter,
-};
+use crate::{Hardware, Size, experiment::Experiment, program::case::Case};
 
 const CSR: &str = r#"format = "csr", dimensions = ["m", "n", "k"], arrays = ["a", "b", "v"]"#;
 const THREE_BY_FOUR: &str = "3 4 3\n3 4 8\n1 2 2\n3 1 -6\n";
@@ -25,14 +20,7 @@ fn problem(matrix: &str, [first, rest]: [&str; 2]) -> Result<Arc<Problem>> {
         with_size = {{ k = "3 * m" }}
         matrix = {{ {matrix} }}"#
     );
-    let files = [
-        ("chapters/t/chapter.toml", &*toml.leak()),
-        ("chapters/t/problem.cu", ""),
-        ("solutions/t/1_a.cu", ""),
-    ];
-    let files = Files::from(files.map(|(path, text)| (path.to_owned(), text.as_bytes())));
-    let stage = ProgramChapter::load("t", &files)?.chapter.stage("a")?;
-    Ok(stage.program.unwrap())
+    Problem::of_texts(&toml, "").map(Arc::new)
 }
 
 fn case(matrix: &str, lengths: [&str; 2], text: &str) -> Result<Case> {
