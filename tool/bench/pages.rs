@@ -29,7 +29,7 @@ pub fn all(record: &Record) -> Vec<Page> {
         let rows = record.rows(chapter.name);
         let table = |shown: &[&Row]| match rows.is_empty() {
             true => UNMEASURED.to_owned(),
-            false => stages(record, shown),
+            false => stages(record.card_of(chapter.name), shown),
         };
         pages.push((format!("{}.md", chapter.name), table(&Vec::from_iter(rows))));
         for stage in chapter.exercises() {
@@ -42,16 +42,18 @@ pub fn all(record: &Record) -> Vec<Page> {
 }
 
 /// A stage's row, with that of the stage before if the two can be compared, and with the library's
-/// if that has the same details to show.
+/// if that is its yardstick or has the same details to show.
 fn with_rivals(rows: &[Row], at: usize) -> Vec<&Row> {
     let own = &rows[at];
     let by_events = |row: &Row| row.timing.as_ref().map(|it| !it.kernels.is_empty());
     let before = rows[..at].iter().rfind(|row| row.file.is_some());
     let before =
         before.filter(|row| row.problem == own.problem && by_events(row) == by_events(own));
+    let yardstick = own.timing.as_ref().and_then(|it| it.share_of.as_ref());
     let library = rows.iter().find(|row| {
         let details = row.details.first().zip(own.details.first());
-        row.file.is_none() && details.is_some_and(|(its, ours)| its.keys().eq(ours.keys()))
+        let is_alike = details.is_some_and(|(its, ours)| its.keys().eq(ours.keys()));
+        row.file.is_none() && (is_alike || yardstick == Some(&row.name))
     });
     before.into_iter().chain([own]).chain(library).collect()
 }
@@ -79,7 +81,7 @@ fn setting(record: &Record) -> String {
     markdown(&["setting", "value"], &rows)
 }
 
-fn stages(record: &Record, rows: &[&Row]) -> String {
+fn stages(card: &str, rows: &[&Row]) -> String {
     let first = rows.iter().find_map(|row| row.timing.as_ref());
     let extra: Vec<&str> = first
         .iter()
@@ -146,8 +148,7 @@ fn stages(record: &Record, rows: &[&Row]) -> String {
         text += &format!("\n{}", markdown(&headings, &cells));
     }
     let caption = format!(
-        "{}: {}.{}",
-        record.card,
+        "{card}: {}.{}",
         problems.join("; "),
         share.unwrap_or_default()
     );
