@@ -53,7 +53,8 @@ fn with_rivals(rows: &[Row], at: usize) -> Vec<&Row> {
     let library = rows.iter().find(|row| {
         let details = row.details.first().zip(own.details.first());
         let is_alike = details.is_some_and(|(its, ours)| its.keys().eq(ours.keys()));
-        row.file.is_none() && (is_alike || yardstick == Some(&row.name))
+        let is_yardstick = row.details.is_empty() && yardstick == Some(&row.name);
+        row.file.is_none() && (is_alike || is_yardstick)
     });
     before.into_iter().chain([own]).chain(library).collect()
 }
