@@ -45,10 +45,9 @@ pub fn all(arguments: &Arguments) -> Result<Record> {
             blank_record(id, &card.name, commit.clone())?
         }
     };
-    // The kernel chapters are held against the record's ceilings, and the others against their own rows.
     ensure!(
-        record.card == card.name || chosen.iter().all(|it| is_program(it)),
-        "{} has the ceilings of another card, {}; choose another --out",
+        record.card == card.name,
+        "{} has the figures of another card, {}; choose another --out",
         arguments.out.display(),
         record.card
     );

@@ -29,7 +29,7 @@ pub fn all(record: &Record) -> Vec<Page> {
         let rows = record.rows(chapter.name);
         let table = |shown: &[&Row]| match rows.is_empty() {
             true => UNMEASURED.to_owned(),
-            false => stages(record.card_of(chapter.name), shown),
+            false => stages(record, shown),
         };
         pages.push((format!("{}.md", chapter.name), table(&Vec::from_iter(rows))));
         for stage in chapter.exercises() {
@@ -82,7 +82,7 @@ fn setting(record: &Record) -> String {
     markdown(&["setting", "value"], &rows)
 }
 
-fn stages(card: &str, rows: &[&Row]) -> String {
+fn stages(record: &Record, rows: &[&Row]) -> String {
     let first = rows.iter().find_map(|row| row.timing.as_ref());
     let extra: Vec<&str> = first
         .iter()
@@ -149,7 +149,8 @@ fn stages(card: &str, rows: &[&Row]) -> String {
         text += &format!("\n{}", markdown(&headings, &cells));
     }
     let caption = format!(
-        "{card}: {}.{}",
+        "{}: {}.{}",
+        record.card,
         problems.join("; "),
         share.unwrap_or_default()
     );

@@ -86,19 +86,11 @@ impl Record {
         commits
     }
 
-    fn report(&self, command: &str) -> Option<&Report> {
-        let run = self.runs.iter().find(|run| run.command == command);
-        run?.report.as_ref().ok()
-    }
-
     /// The rows that a command gave.
     pub fn rows(&self, command: &str) -> &[Row] {
-        self.report(command).map_or(&[], |report| &report.stages)
-    }
-
-    /// The card that ran a command. For a program chapter, that need not be the record's.
-    pub fn card_of(&self, command: &str) -> &str {
-        self.report(command).map_or(&self.card, |it| &it.device)
+        let run = self.runs.iter().find(|run| run.command == command);
+        run.and_then(|run| run.report.as_ref().ok())
+            .map_or(&[], |report| &report.stages)
     }
 
     /// The timing of a stage in a command's report.

@@ -184,12 +184,8 @@ impl Target {
             "skipped",
             |score| if score >= self.goal { "yes" } else { "no" },
         );
-        let work = match record.card_of(&self.command) {
-            card if card == record.card => self.work.clone(),
-            other => format!("{} ({other})", self.work),
-        };
         let cells = [
-            Some(work),
+            Some(self.work.clone()),
             timing.map(|timing| format!("{} {}", figure(timing.rate), timing.unit)),
             name.zip(base)
                 .map(|(name, base)| format!("{name}, {}", figure(base))),
