@@ -156,6 +156,17 @@ fn another_card_leaves_hopper_to_the_simulator_and_says_so() {
 }
 
 #[test]
+#[ignore = "builds a program; .ci/run runs it"]
+fn an_old_card_leaves_attention_on_tensor_cores_to_the_simulator() {
+    let outcome = run_on(&old_card(""), "attention --solution --stage mma --json");
+    assert_eq!(outcome.status, 0, "{}{}", outcome.stdout, outcome.stderr);
+    let report: Report = serde_json::from_str(&outcome.stdout).unwrap();
+    let row = &report.stages[0];
+    assert!(row.verdict == Verdict::Pass && row.timing.is_none());
+    assert!(row.notes[0].ends_with("needs sm_80 or later, and this card is sm_75"));
+}
+
+#[test]
 fn a_card_with_a_display_gets_smaller_sizes() {
     // The card has too little memory for any of them, so the refusal tells which was chosen.
     let (plain, with_display) = (old_card(""), old_card("#define TIME_LIMIT 1\n"));

@@ -301,7 +301,17 @@ impl Stage {
     /// Says why the stage cannot run on this device, if it cannot.
     pub fn runs_on(&self, device: &Properties) -> Result<(), String> {
         (self.requirement)(device)?;
-        (self.program.as_ref()).map_or(Ok(()), |it| device.offers(it.architecture))
+        let Some(problem) = &self.program else {
+            return Ok(());
+        };
+        device.offers(problem.architecture)?;
+        let (needed, own) = (problem.oldest_card, device.architecture);
+        match device.is_simulator() || own >= needed {
+            true => Ok(()),
+            false => Err(format!(
+                "it needs sm_{needed} or later, and this card is sm_{own}"
+            )),
+        }
     }
 
     /// The name of the host function that the file must define, if this is a program chapter's stage.

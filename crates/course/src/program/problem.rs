@@ -41,6 +41,8 @@ pub(crate) struct Problem {
     pub(crate) cases: Vec<Values>,
     pub(crate) work: Option<(Amount, Unit)>,
     pub(crate) architecture: Architecture,
+    /// The lowest compute capability of a card that can run its stages.
+    pub(crate) oldest_card: u32,
     pub(crate) links: Vec<String>,
     /// Whether its baseline does other work, such as a copy, and so leaves no answer to check.
     pub(crate) has_yardstick: bool,
@@ -91,6 +93,7 @@ impl Problem {
             cases: Vec::new(),
             work: None,
             architecture: Architecture::default(),
+            oldest_card: 0,
             links: table.links.clone(),
             has_yardstick: table.yardstick.is_some(),
             picture: Vec::new(),
@@ -123,6 +126,7 @@ impl Problem {
         }
         if let Some(name) = &table.architecture {
             problem.architecture = lines.on(name, |it| it.parse().map_err(anyhow::Error::msg))?;
+            problem.oldest_card = problem.architecture.number();
         }
         if let Some(size) = &table.size {
             let is_number = |name: &String| problem.simulator.number(name).map(drop);
