@@ -223,7 +223,7 @@ fn bare_name(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Source, program::Files, program_chapter::ProgramChapter};
+    use crate::{Source, Stage};
 
     /// The card's `main` is an ordinary CUDA program, so the simulator can stand in for the card.
     #[test]
@@ -240,18 +240,8 @@ mod tests {
             void twice(const int* in, int* sums, int n) {
                 add<1><<<1, n>>>(in, sums); rest<<<1, 1>>>(); add<1><<<1, n>>>(in, sums);
             }";
-        let files = [
-            ("chapters/t/chapter.toml", toml),
-            ("chapters/t/problem.cu", answer),
-            ("solutions/t/1_a.cu", right),
-        ];
-        let files = Files::from(files.map(|(path, text)| (path.to_owned(), text.as_bytes())));
-        let stage = ProgramChapter::load("t", &files)
-            .unwrap()
-            .chapter
-            .stage("a")
-            .unwrap();
-        let problem = stage.program.clone().unwrap();
+        let problem = Arc::new(Problem::of_texts(toml, answer).unwrap());
+        let stage = Stage::of_program("a", Role::Library, &problem);
         let rehearse = |text: &str, is_judged| {
             let (task, folder) = (
                 Task::new(&stage, Source::decode("a.cu", text.as_bytes())),
