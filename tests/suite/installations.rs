@@ -158,7 +158,10 @@ fn another_card_leaves_hopper_to_the_simulator_and_says_so() {
 #[test]
 #[ignore = "builds a program; .ci/run runs it"]
 fn an_old_card_leaves_attention_on_tensor_cores_to_the_simulator() {
-    let outcome = run_on(&old_card(""), "attention --solution --stage mma --json");
+    let outcome = run_on(
+        &old_card(""),
+        "attention --solution --stage mma --size 16 --json",
+    );
     assert_eq!(outcome.status, 0, "{}{}", outcome.stdout, outcome.stderr);
     let report: Report = serde_json::from_str(&outcome.stdout).unwrap();
     let row = &report.stages[0];
