@@ -27,7 +27,7 @@ struct cudaDeviceProp {
     int maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3];
     int maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor, regsPerBlock, regsPerMultiprocessor;
     size_t totalGlobalMem, totalConstMem, memPitch;
-    size_t sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor;
+    size_t sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor, reservedSharedMemPerBlock;
     int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize;
     int asyncEngineCount, deviceOverlap, concurrentKernels, cooperativeLaunch;
     int canMapHostMemory, unifiedAddressing, managedMemory, concurrentManagedAccess;
