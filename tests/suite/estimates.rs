@@ -73,6 +73,15 @@ fn a_wrong_kernel_gets_none_and_a_stage_that_cannot_have_one_says_why() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_program_that_the_card_could_not_run_gets_none() {
+    for (path, need) in [("hopper/tuned", "sm_90"), ("attention/tensor", "sm_80")] {
+        let reason = estimate_on("t4", path, &solution(path), 128).unwrap_err();
+        assert!(reason.contains(need), "{reason}");
+    }
+}
+
+#[test]
 fn an_instruction_that_the_card_lacks_is_named() {
     let text = "extern \"C\" __global__ void add(const float*, const float*, float*, int) {
         asm volatile(\"cp.async.wait_all;\");
@@ -161,6 +170,59 @@ fn long_loops_count_in_a_row_and_within_one_another() {
 }
 
 #[test]
+fn an_outer_loop_leaps_though_its_test_comes_before_its_step() {
+    let time = |end: u32| {
+        let body = format!(
+            "for (int e = threadIdx.x; e < {end}; e += 256) {{
+                int at = e / 128 + e % 128;
+                if (at >= n) continue;
+                float sum = 0;
+                for (int j = 0; j < n; j++) sum += a[j] * b[j];
+                c[at] = sum;
+            }}"
+        );
+        adding("", &body, 4096).ms
+    };
+    let ratio = time(32_768) / time(16_384);
+    assert!((1.9..2.1).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn what_is_known_to_be_slower_is_estimated_so() {
+    let sum = |pragma: &str| {
+        format!(
+            "float x = 0;\n{pragma}\nfor (int j = 0; j < 999; j++) if (i < 32) x += a[j * 256 + i]; c[i] = x;"
+        )
+    };
+    let chunk = "int first = i * 64; for (int j = first; j < min(n, first + 64); j++) c[j] =";
+    let count = "int* count = (int*)c; if (threadIdx.x == 0)";
+    for (slow, fast, times) in [
+        // Lanes at one address that is known to be one act as a single lane, unless they add floats.
+        (
+            "atomicAdd(c, a[i]);".to_owned(),
+            "atomicAdd((int*)c, (int)a[i]);".to_owned(),
+            20.0,
+        ),
+        (
+            format!(
+                "{count} for (int old = 0, seen; (seen = atomicCAS(count, old, old + 1)) != old;) old = seen;"
+            ),
+            format!("{count} atomicAdd(count, 1);"),
+            100.0,
+        ),
+        (
+            format!("{chunk} a[j] + b[j];"),
+            "c[i] = a[i] + b[i];".to_owned(),
+            5.0,
+        ),
+        (sum("#pragma unroll 1"), sum(""), 1.5),
+    ] {
+        let [slow_ms, fast_ms] = [&slow, &fast].map(|it| adding("", it, 1 << 24).ms);
+        assert!(slow_ms > times * fast_ms, "{slow}: {slow_ms} and {fast_ms}");
+    }
+}
+
+#[test]
 fn a_long_loop_that_has_no_counter_gets_no_estimate() {
     let text = "__global__ void add(const float* a, const float* b, float* c, int n) {
         unsigned x = threadIdx.x;
@@ -232,4 +294,50 @@ fn a_programs_host_code_sees_the_card_and_its_streams_overlap() {
         ["runtime/stream", "runtime/overlap"].map(|it| estimate(it, 1 << 24));
     assert!(overlapped.ms < 0.6 * serial.ms, "{serial:?} {overlapped:?}");
     assert_eq!(serial.limit, Limit::Copies);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "builds whole programs; .ci/run runs it"]
+fn one_huge_row_is_found_and_cuts_that_an_earlier_launch_makes_are_used() {
+    let [uneven, even] = ["sparse/thread", "sparse/balanced"].map(|it| estimate(it, 1 << 19));
+    assert!(uneven.ms > 20.0 * even.ms, "{uneven:?} {even:?}");
+    assert_eq!((uneven.limit, even.limit), (Limit::Blocks, Limit::Cache));
+    assert!(!even.problem.contains("scaled"), "{even:?}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "builds whole programs; .ci/run runs it"]
+fn a_search_has_all_its_levels_at_the_full_width() {
+    let search = estimate("sparse/levels", 1 << 20);
+    let (expand, problem) = (&search.kernels[1], &search.problem);
+    assert!(
+        problem.contains("scaled up from vertices = 65536"),
+        "{problem}"
+    );
+    // It takes 100 hops to go round the graph, and the search goes both ways.
+    assert!((50..100).contains(&expand.launches), "{expand:?}");
+    assert!((4096..4200).contains(&expand.blocks), "{expand:?}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "builds whole programs; .ci/run runs it"]
+fn blocks_that_wait_for_each_other_gain_from_looking_further_back() {
+    let times =
+        ["chained", "look-back", "window"].map(|it| estimate(&format!("scan/{it}"), 1 << 24).ms);
+    assert!(
+        times[0] > 5.0 * times[1] && times[1] > 1.3 * times[2],
+        "{times:?}"
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "builds whole programs; .ci/run runs it"]
+fn a_hopper_pipeline_takes_a_little_more_than_its_tensor_cores_need() {
+    let least = 2048f64.powi(3) / (132.0 * 2048.0 * 1.98e6);
+    let ms = estimate("hopper/tuned", 2048).ms;
+    assert!((least..2.5 * least).contains(&ms), "{ms}");
 }

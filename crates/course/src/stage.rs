@@ -154,10 +154,8 @@ impl Stage {
     }
 
     pub(crate) fn of_program(name: &str, role: Role, problem: &Arc<program::Problem>) -> Self {
-        let is_plain = problem.architecture == Default::default();
         Self {
             program: Some(problem.clone()),
-            no_estimate: (!is_plain).then_some("the model of a card lacks Hopper's instructions"),
             // It is a process of its own already.
             stays_here: true,
             requirement: |_| match cfg!(target_os = "linux") {

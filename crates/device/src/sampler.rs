@@ -1,6 +1,9 @@
 //! A simulator that poses as a card, and leaves it to a [`Sampler`] which blocks of a launch run.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use warpbook_sim::{
     Module,
@@ -60,15 +63,26 @@ pub struct Launch<'a> {
     pub arguments: &'a [Vec<u8>],
     /// Whether a graph launches it.
     pub is_in_graph: bool,
-    /// Runs one of its blocks.
-    pub run: &'a mut dyn FnMut(Excerpt) -> Transcript,
+    /// The way to run it.
+    pub blocks: &'a mut dyn Blocks,
+}
+
+/// A launch's blocks, and the memory that they work on.
+pub trait Blocks {
+    /// Runs one.
+    fn run(&mut self, excerpt: Excerpt) -> Transcript;
+
+    /// What an array in a transcript has of this range, if it is a buffer.
+    fn peek(&self, array: u32, range: Range<usize>) -> Vec<u8>;
 }
 
 /// The way that bytes take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// Between the card and ordinary host memory.
-    Pageable,
+    /// From ordinary host memory to the card.
+    Send,
+    /// The other way, which the host waits for.
+    Fetch,
     /// From pinned memory to the card.
     Upload,
     /// From the card to pinned memory.

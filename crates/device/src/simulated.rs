@@ -2,15 +2,19 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Range,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use warpbook_sim::{Dissent, Effort, Finding, Interrupt, Machine, Module, Recording, Survey};
+use warpbook_sim::{
+    Call, Dissent, Effort, Finding, Interrupt, Machine, Module, Recording, Survey,
+    excerpt::{Excerpt, Transcript},
+};
 
 use crate::{
     Compiled, Error, Profile, Properties, Result, Shape, Site,
     backend::{Backend, Entry, Memory, foreign_kernel},
-    sampler::{Launch, Route, SharedSampler, Work},
+    sampler::{Blocks, Launch, Route, SharedSampler, Work},
 };
 
 /// Warp instructions for one launch, until the caller sets its own budget.
@@ -135,6 +139,33 @@ impl Simulated {
     }
 }
 
+/// A launch that a sampler has been given.
+struct Grid<'a> {
+    machine: &'a mut Machine,
+    call: Call<'a>,
+}
+
+impl Blocks for Grid<'_> {
+    fn run(&mut self, excerpt: Excerpt) -> Transcript {
+        let Grid { machine, call } = self;
+        call.survey.excerpt = Some(excerpt);
+        let (module, budget) = (call.module, DEFAULT_BUDGET);
+        (machine.survey(
+            module,
+            call.kernel,
+            call.shape,
+            call.arguments,
+            budget,
+            call.survey,
+        ))
+        .transcript
+    }
+
+    fn peek(&self, array: u32, range: Range<usize>) -> Vec<u8> {
+        self.machine.peek(array, range)
+    }
+}
+
 fn misuse(error: warpbook_sim::MemoryError) -> Error {
     Error::Misuse(error.to_string())
 }
@@ -162,12 +193,12 @@ impl Backend for Simulated {
     }
 
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        self.tell(Work::Copy(Route::Pageable, bytes.len() as u64))?;
+        self.tell(Work::Copy(Route::Send, bytes.len() as u64))?;
         self.state().machine.write(address, bytes).map_err(misuse)
     }
 
     fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
-        self.tell(Work::Copy(Route::Pageable, into.len() as u64))?;
+        self.tell(Work::Copy(Route::Fetch, into.len() as u64))?;
         let mut state = self.state();
         let unset = state.machine.read(address, into).map_err(misuse)?;
         state.note(unset);
@@ -181,7 +212,12 @@ impl Backend for Simulated {
     }
 
     fn load(&self, compiled: &Compiled) -> Result<Vec<Entry>> {
-        let module = Module::parse(&String::from_utf8_lossy(&compiled.image));
+        let parse = if self.sampler.is_some() {
+            Module::parse_for_excerpts
+        } else {
+            Module::parse
+        };
+        let module = parse(&String::from_utf8_lossy(&compiled.image));
         let module = Arc::new(module.map_err(|finding| Error::Stopped(Box::new(finding)))?);
         let symbols = compiled.kernels.iter();
         Ok(symbols
@@ -194,19 +230,16 @@ impl Backend for Simulated {
             return Err(foreign_kernel());
         };
         if self.sampler.is_some() {
-            let (name, symbol, mut survey) = (&symbol.name, &symbol.lowered, Survey::default());
             return self.tell(Work::Launch(Launch {
-                name,
-                symbol,
+                name: &symbol.name,
+                symbol: &symbol.lowered,
                 module,
                 shape,
                 arguments,
                 is_in_graph: false,
-                run: &mut |excerpt| {
-                    survey.excerpt = Some(excerpt);
-                    let machine = &mut self.state().machine;
-                    (machine.survey(module, symbol, shape, arguments, DEFAULT_BUDGET, survey))
-                        .transcript
+                blocks: &mut Grid {
+                    machine: &mut self.state().machine,
+                    call: Call::new(module, &symbol.lowered, shape, arguments),
                 },
             }));
         }

@@ -261,6 +261,12 @@ int main()
     for (int node = 0; node < 100; node++) nothing<<<1, 32, 0, stream>>>();
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiateWithFlags(&ready, graph, 0));
-    printf("microseconds = { launch = %.2g, ", time_of([] { nothing<<<1, 32>>>(); }, 2000) / 1e3);
-    printf("graph_node = %.2g }\n", time_of([&] { CHECK(cudaGraphLaunch(ready, stream)); }, 20) / 100 / 1e3);
+    const double launch = time_of([] { nothing<<<1, 32>>>(); }, 2000);
+    printf("microseconds = { launch = %.2g, ", launch / 1e3);
+    printf("graph_node = %.2g, ", time_of([&] { CHECK(cudaGraphLaunch(ready, stream)); }, 20) / 100 / 1e3);
+    const auto ask = [&] {
+        nothing<<<1, 32>>>();
+        CHECK(cudaMemcpy(pageable.data(), a, 4, cudaMemcpyDefault));
+    };
+    printf("fetch = %.2g }\n", (time_of(ask, 200) - launch) / 1e3);
 }

@@ -63,6 +63,8 @@ pub(crate) struct Lanes {
     pub special: f64,
     /// Multiply-adds of 16-bit factors, by `mma`.
     pub tensor: f64,
+    /// The same by `wgmma`, if it has that.
+    pub warpgroup: Option<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -115,6 +117,8 @@ pub(crate) struct Latencies {
 pub(crate) struct Overheads {
     pub launch: f64,
     pub graph_node: f64,
+    /// A copy that the host waits for, until its next work has reached the card.
+    pub fetch: Option<f64>,
 }
 
 impl Card {

@@ -9,7 +9,11 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpbook_device::sim::excerpt::{Deed, Step, Word};
 
-use crate::{Card, price::Price};
+use crate::{
+    Card,
+    dependence::{Registers, registers},
+    price::Price,
+};
 
 /// The most instructions that the assembler puts under a predicate, in place of a branch.
 const PREDICATED: f64 = 10.0;
@@ -21,15 +25,23 @@ pub struct Code {
     pub steps: Vec<Step>,
     pub facts: Vec<Facts>,
     pub registers: usize,
+    /// Whether a loop repeats a compare-and-swap until it succeeds, as a lock does.
+    pub has_retries: bool,
+    /// The places of each loop.
+    loops: Vec<Range<usize>>,
 }
 
 /// What is known of a step before it runs.
 #[derive(Clone, Copy)]
 pub struct Facts {
     pub price: Price,
-    pub is_in_loop: bool,
     /// Whether its first operand, such as an address, is sure to be the same in all lanes.
     pub is_uniform: bool,
+    /// Whether it is an access whose address comes from memory.
+    pub is_indirect: bool,
+    /// Whether it reads what goes into an address, or what decides when a loop ends.
+    pub gives_address: bool,
+    pub ends_loop: bool,
     pub boundary: Boundary,
     pub widening: Option<Widening>,
 }
@@ -53,11 +65,8 @@ pub struct Widening {
     pub is_first: bool,
 }
 
-pub fn registers(words: &[Word]) -> impl Iterator<Item = u32> {
-    words.iter().filter_map(|word| match word {
-        Word::Register(register) => Some(*register),
-        _ => None,
-    })
+pub fn is_exchange(opcode: &str) -> bool {
+    opcode.contains(".cas") || opcode.contains(".exch")
 }
 
 impl Code {
@@ -65,41 +74,74 @@ impl Code {
         let facts = steps.iter().map(|step| Facts {
             price: match step.deed {
                 Deed::Multiply { depth, bits } => Price::of_product(card, depth, bits),
+                Deed::StartProduct { columns, .. } => Price::of_warpgroup(card, columns),
+                // The arguments and the way back go into registers of their own.
+                Deed::Call => Price::plain(3.0 + step.inputs.len() as f64, 0.0),
                 Deed::Identify => Price::plain(1.0, card.cycles.shared),
                 _ => Price::of(card, &step.opcode),
             },
-            is_in_loop: false,
             is_uniform: false,
+            is_indirect: false,
+            gives_address: false,
+            ends_loop: false,
             boundary: Boundary::Open,
             widening: None,
         });
-        let used = steps.iter().flat_map(|it| {
-            let written = it.outputs.iter().copied();
-            registers(&it.inputs).chain(it.guard).chain(written)
-        });
         let mut code = Self {
             facts: facts.collect(),
-            registers: used.max().map_or(0, |last| last as usize + 1),
+            registers: Registers::count(&steps),
             steps,
+            has_retries: false,
+            loops: Vec::new(),
         };
         code.follow_branches();
-        code.find_uniform_values(card);
+        code.find_uniform_values();
+        code.share_reciprocals(card);
+        code.follow_loaded_values();
         code.widen_shared_accesses();
         code
     }
 
-    /// Whether any loop may wait for another block's store.
-    pub fn may_wait(&self) -> bool {
-        (0..self.steps.len()).any(|place| self.facts[place].is_in_loop && self.polls(place))
+    /// Whether what one launch has stored may change the work of another.
+    pub fn follows_data(&self) -> bool {
+        self.facts.iter().any(|it| it.gives_address || it.ends_loop)
     }
 
-    /// Whether the step at this place is a load that can see another block's store.
+    /// Whether it has the instructions that keep the simulator from leaping over a loop's turns.
+    pub fn has_pipelines(&self) -> bool {
+        (self.steps.iter()).any(|it| matches!(it.deed, Deed::BulkCopy | Deed::StartProduct { .. }))
+    }
+
+    /// Whether any loop may wait for another block's store.
+    pub fn may_wait(&self) -> bool {
+        (0..self.steps.len()).any(|place| self.polls(place))
+    }
+
+    /// Whether the step at this place is a load that a loop repeats until it sees another block's store.
     pub fn polls(&self, place: usize) -> bool {
         let step = &self.steps[place];
         let is_fresh = matches!(step.deed, Deed::Load { is_uncached, .. } if is_uncached);
         let is_atomic =
             step.opcode.starts_with("atom") && step.inputs.get(2) == Some(&Word::Literal(0));
-        (is_fresh || is_atomic) && !step.opcode.contains("shared")
+        (is_fresh || is_atomic) && self.facts[place].ends_loop && !step.opcode.contains("shared")
+    }
+
+    pub fn innermost_loops(&self) -> impl Iterator<Item = Range<usize>> {
+        let is_within = |inner: &Range<usize>, outer: &Range<usize>| {
+            inner != outer && outer.start <= inner.start && inner.end <= outer.end
+        };
+        let is_innermost =
+            move |outer: &&Range<usize>| !self.loops.iter().any(|it| is_within(it, outer));
+        self.loops.iter().filter(is_innermost).cloned()
+    }
+
+    /// Whether a loop's steps leave these words as they are.
+    fn is_fixed_in(&self, body: Range<usize>, words: &[Word]) -> bool {
+        registers(words).all(|it| {
+            !self.steps[body.clone()]
+                .iter()
+                .any(|step| step.outputs.contains(&it))
+        })
     }
 
     fn slots(&self, places: Range<usize>) -> f64 {
@@ -109,7 +151,10 @@ impl Code {
     fn is_straight(&self, places: Range<usize>) -> bool {
         // A branch with no opcode is only the simulator's own way into a label.
         let turns = |it: &Step| {
-            matches!(it.deed, Deed::Branch(_) | Deed::Jump | Deed::Barrier) && !it.opcode.is_empty()
+            matches!(
+                it.deed,
+                Deed::Branch(_) | Deed::Call | Deed::Jump | Deed::Barrier
+            ) && !it.opcode.is_empty()
         };
         !self.steps[places].iter().any(turns)
     }
@@ -119,16 +164,18 @@ impl Code {
             let step = &self.steps[place];
             let target = match step.deed {
                 Deed::Branch(target) => target as usize,
-                Deed::Jump | Deed::Barrier | Deed::Fence => {
-                    self.facts[place].boundary = Boundary::Closed;
+                deed => {
+                    let parts =
+                        matches!(deed, Deed::Call | Deed::Jump | Deed::Barrier | Deed::Fence);
+                    if parts || self.facts[place].price.has_branch {
+                        self.facts[place].boundary = Boundary::Closed;
+                    }
                     continue;
                 }
-                _ => continue,
             };
             let (head, skipped) = (&self.steps[target], place + 1..target);
             if head.rank <= step.rank {
-                let body = &mut self.facts[target.min(place)..=place.max(target)];
-                body.iter_mut().for_each(|it| it.is_in_loop = true);
+                self.loops.push(target.min(place)..place.max(target) + 1);
                 self.facts[place].boundary = Boundary::Closed;
                 self.unroll(target..place);
             } else if target > place
@@ -142,20 +189,24 @@ impl Code {
         }
     }
 
-    /// If this is the body of a small loop that counts down to 0, the counting gets cheaper.
+    /// If this is the body of a small loop that counts by a fixed step, the counting gets cheaper.
     fn unroll(&mut self, body: Range<usize>) -> Option<()> {
         (!body.is_empty() && self.is_straight(body.clone())).then_some(())?;
-        (self.slots(body.clone()) <= SMALL_LOOP).then_some(())?;
+        let is_rolled = self.steps[body.clone()].iter().any(|it| it.is_rolled);
+        (!is_rolled && self.slots(body.clone()) <= SMALL_LOOP).then_some(())?;
         let writer = |it: u32| {
             body.clone()
                 .rfind(|&at| self.steps[at].outputs.contains(&it))
         };
         let test = writer(self.steps[body.end].guard?)?;
-        let [Word::Register(counter), _, Word::Literal(0), ..] = self.steps[test].inputs[..] else {
+        let [Word::Register(counter), _, end, ..] = self.steps[test].inputs[..] else {
             return None;
         };
-        let count = writer(counter).filter(|_| self.steps[test].opcode.starts_with("setp.ne"))?;
-        self.steps[count].opcode.starts_with("add").then_some(())?;
+        let count = writer(counter).filter(|_| self.is_fixed_in(body.clone(), &[end]))?;
+        let [Word::Register(own), _, Word::Literal(_), ..] = self.steps[count].inputs[..] else {
+            return None;
+        };
+        (own == counter && self.steps[count].opcode.starts_with("add")).then_some(())?;
         for place in [count, test, body.end] {
             let price = &mut self.facts[place].price;
             price.slots /= f64::from(UNROLLING);
@@ -167,35 +218,58 @@ impl Code {
     }
 
     /// A value differs from lane to lane only if it comes from a thread's number or an atomic.
-    fn find_uniform_values(&mut self, card: &Card) {
-        let mut varies = vec![false; self.registers];
-        let mut has_spread = true;
-        while std::mem::take(&mut has_spread) {
-            for step in &self.steps {
-                if matches!(step.deed, Deed::Identify | Deed::Atomic | Deed::Exchange)
-                    || !step.is_in_kernel
-                    || registers(&step.inputs).any(|it| varies[it as usize])
-                {
-                    for &output in &step.outputs {
-                        has_spread |= !std::mem::replace(&mut varies[output as usize], true);
-                    }
-                }
+    fn find_uniform_values(&mut self) {
+        let varying = Registers::after(&self.steps, |step| {
+            matches!(step.deed, Deed::Identify | Deed::Atomic | Deed::Exchange)
+                || !step.is_in_kernel
+        });
+        for (step, facts) in self.steps.iter().zip(&mut self.facts) {
+            facts.is_uniform =
+                !varying.has_any(registers(step.inputs.get(..1).unwrap_or_default()));
+            // Lanes that may part need further instructions to meet again.
+            if facts.boundary == Boundary::Closed && varying.has_any(step.guard.into_iter()) {
+                facts.price.slots += 1.0;
             }
         }
-        for (step, facts) in self.steps.iter().zip(&mut self.facts) {
-            let is_uniform = |operand: usize| {
-                let words = step
-                    .inputs
-                    .get(2 * operand..=2 * operand)
-                    .unwrap_or_default();
-                registers(words).all(|it| !varies[it as usize])
-            };
-            facts.is_uniform = is_uniform(0);
-            let divides = ["div.s32", "div.u32", "rem.s32", "rem.u32"].contains(&&*step.opcode);
-            let is_by_number = matches!(step.inputs.get(2), Some(Word::Literal(_)));
-            if divides && (is_by_number || facts.is_in_loop && is_uniform(1)) {
-                facts.price = Price::of_prepared_division(card);
+    }
+
+    /// Divisions by one value share its reciprocal, but each turn of a loop works that out anew.
+    fn share_reciprocals(&mut self, card: &Card) {
+        let mut known = FxHashSet::default();
+        for (place, step) in self.steps.iter().enumerate() {
+            if self.loops.iter().any(|it| it.start == place) {
+                known.clear();
             }
+            let divides = ["div.s32", "div.u32", "rem.s32", "rem.u32"].contains(&&*step.opcode);
+            if divides
+                && (matches!(step.inputs[2], Word::Literal(_)) || !known.insert(step.inputs[2]))
+            {
+                self.facts[place].price = Price::of_prepared_division(card);
+            }
+        }
+    }
+
+    fn follow_loaded_values(&mut self) {
+        let steps = &self.steps;
+        let reads = |step: &Step| matches!(step.deed, Deed::Load { .. } | Deed::Atomic);
+        let address = |step: &Step| {
+            let is_access = reads(step) || matches!(step.deed, Deed::Store { .. });
+            let words = step.inputs.iter().take(if is_access { 2 } else { 0 });
+            Vec::from_iter(registers(&Vec::from_iter(words.copied())))
+        };
+        let exits = self.loops.iter().flat_map(|body| {
+            let stays = |to: u32| (body.start + 1..body.end).contains(&(to as usize));
+            let decides = move |step: &&Step| matches!(step.deed, Deed::Branch(to) if !stays(to));
+            steps[body.clone()].iter().filter(decides)
+        });
+        let tests = Registers::before(steps, exits.filter_map(|it| it.guard));
+        let addresses = Registers::before(steps, steps.iter().flat_map(address));
+        let loaded = Registers::after(steps, reads);
+        for (step, facts) in steps.iter().zip(&mut self.facts) {
+            let feeds = |set: &Registers| reads(step) && set.has_any(step.outputs.iter().copied());
+            (facts.gives_address, facts.ends_loop) = (feeds(&addresses), feeds(&tests));
+            self.has_retries |= facts.ends_loop && is_exchange(&step.opcode);
+            facts.is_indirect = loaded.has_any(address(step).into_iter());
         }
     }
 

@@ -11,12 +11,17 @@ use warpbook_device::sim::excerpt::Storage;
 
 use crate::{
     Card,
-    sample::{Block, Sampling},
-    traffic::{BURST, Flow, Volume},
+    block::Block,
+    sample::Sampling,
+    setting::Flow,
+    spread::LINE,
+    traffic::{BURST, LineId, Volume},
 };
 
 /// Blocks overlap if they touch so many times their array between them.
 const OVERLAP: f64 = 1.1;
+/// The atomics on so many neighbouring bytes share one queue in the L2 cache.
+const SPOT: u32 = 512;
 
 /// How much of a flow comes from memory.
 #[derive(Clone, Copy, Default)]
@@ -25,8 +30,13 @@ pub struct Misses {
     pub of_fetched: f64,
     /// As a share of all that the L2 cache is asked for.
     pub of_asked: f64,
+    /// As a share of the bursts that are new to a block, with those that it waits for while
+    /// another block fetches them.
+    pub awaited: f64,
     /// Whether blocks fetch its bursts one by one, and not as parts of whole lines that others use.
     pub is_scattered: bool,
+    /// The share by which atomics take longer, since few spots cannot fill all the queues evenly.
+    pub crowding: f64,
 }
 
 /// The misses of each flow, where `wave` blocks of so many `threads` run at once.
@@ -39,17 +49,17 @@ pub fn misses(
     let capacity = sampling.setting.card.l2_bytes() / BURST;
     let mut flows: BTreeMap<Flow, (Volume, f64)> = BTreeMap::new();
     for block in blocks {
-        for (&flow @ (storage, array, _), own) in &block.traffic.volumes {
+        for (&flow, own) in &block.traffic.volumes {
             let (all, size) = flows.entry(flow).or_default();
             all.distinct += block.weight * own.distinct;
             all.fetched += block.weight * own.fetched;
             all.asked += block.weight * own.asked;
-            let copies = match storage {
+            let bytes = flow.bytes(&block.transcript);
+            let copies = match flow.storage {
                 Storage::Local => wave as f64 * f64::from(threads),
-                _ => 1.0,
+                _ => sampling.setting.growth(bytes),
             };
-            *size = (copies * f64::from(block.transcript.array_bytes[&(storage, array)]) / BURST)
-                .ceil();
+            *size = (copies * f64::from(bytes) / BURST).ceil();
         }
     }
     // A card is timed on the same arrays again and again, so what fits the cache stays there.
@@ -59,22 +69,32 @@ pub fn misses(
         .sum();
     let cold = (footprint / capacity - 1.0).clamp(0.0, 1.0);
 
-    let mut neighbours = None;
+    let count: f64 = blocks.iter().map(|it| it.weight).sum();
+    let rates = &sampling.setting.card.per_ns;
+    let (queues, mut neighbours) = (rates.atomics / rates.hot_line, None);
     let misses = flows.into_iter().map(|(flow, (all, size))| {
         let (once, beyond_cache) = (all.distinct.min(size), (1.0 - capacity / size).max(0.0));
-        let moved = if flow.0 == Storage::Local {
+        let moved = if flow.storage == Storage::Local {
             all.fetched * beyond_cache
         } else if all.fetched > OVERLAP * once && beyond_cache > 0.0 {
-            let others =
-                neighbours.get_or_insert_with(|| sampling.neighbours(blocks[0].number, wave));
-            (cold * once).max(all.fetched * unshared(&blocks[0], others, flow) * beyond_cache)
+            let own = blocks
+                .iter()
+                .find(|it| it.traffic.volumes.contains_key(&flow));
+            let own = own.unwrap_or(&blocks[0]);
+            let more = neighbours.get_or_insert_with(|| sampling.neighbours(own.number, wave));
+            let is_near = |it: &&Block| (1..wave).contains(&it.number.abs_diff(own.number));
+            let others = Vec::from_iter(blocks.iter().chain(&*more).filter(is_near));
+            (cold * once).max(all.fetched * unshared(own, &others, flow) * beyond_cache)
         } else {
             cold * once
         };
+        let at_once = (all.distinct * (wave as f64 / count).min(1.0)).min(size);
         let misses = Misses {
             of_fetched: moved / all.fetched.max(1.0),
             of_asked: moved / all.asked,
+            awaited: cold * beyond_cache,
             is_scattered: moved > OVERLAP * once,
+            crowding: (2.0 * queues * f64::from(SPOT) / (at_once * BURST).max(SPOT.into())).sqrt(),
         };
         (flow, misses)
     });
@@ -82,10 +102,13 @@ pub fn misses(
 }
 
 /// The share of a block's bursts in a flow that none of the `others` touches.
-fn unshared(block: &Block, others: &[Block], (storage, array, is_read): Flow) -> f64 {
-    let (way, mut own, mut alone) = (usize::from(is_read), 0, 0);
-    let lines = block.traffic.lines.iter();
-    for (id, line) in lines.filter(|(id, _)| (id.0, id.1) == (storage, array)) {
+fn unshared(block: &Block, others: &[&Block], flow: Flow) -> f64 {
+    let (way, mut own, mut alone) = (usize::from(flow.is_read), 0, 0);
+    let is_in_flow = |&(storage, array, line, _): &LineId| {
+        (storage, array) == (flow.storage, flow.array)
+            && (flow.start / LINE..=flow.end / LINE).contains(&line)
+    };
+    for (id, line) in block.traffic.lines.iter().filter(|it| is_in_flow(it.0)) {
         let theirs = others.iter().filter_map(|it| it.traffic.lines.get(id));
         let shared = theirs.fold(0, |bursts, it| bursts | it.touched[way]);
         own += line.touched[way].count_ones();
@@ -94,20 +117,26 @@ fn unshared(block: &Block, others: &[Block], (storage, array, is_read): Flow) ->
     f64::from(alone) / f64::from(own.max(1))
 }
 
-/// The nanoseconds for which atomics queue at the line that gets the most.
-pub fn hottest_line(card: &Card, blocks: &[Block]) -> f64 {
+/// The nanoseconds for which atomics queue at the spot that gets the most.
+pub fn hottest_spot(card: &Card, blocks: &[Block], wave: u64) -> f64 {
+    // Whoever wins a compare-and-swap or a lock sends all rivals round again.
+    let round_trip = card.cycles.l2 / card.ghz * card.per_ns.hot_line;
+    let rivals = round_trip + wave as f64;
     let mut lines: FxHashMap<_, (u32, f64, f64)> = FxHashMap::default();
     for block in blocks {
         for (id, line) in block.traffic.lines.iter().filter(|(_, it)| it.heat > 0.0) {
             let (visitors, seen, scaled) = lines.entry(id).or_default();
             *visitors += 1;
-            *seen += line.heat;
-            *scaled += line.heat * block.weight;
+            *seen += line.heat + line.wins * round_trip;
+            *scaled += (line.heat + line.wins * rivals) * block.weight;
         }
     }
     // A line that few blocks of the sample touch is likely to be theirs alone.
     let is_common = |visitors: u32| visitors as usize >= (blocks.len() / 16).max(2);
-    let heats = (lines.into_values())
-        .map(|(visitors, seen, scaled)| if is_common(visitors) { scaled } else { seen });
-    heats.fold(0.0, f64::max) / card.per_ns.hot_line
+    let mut spots: FxHashMap<_, f64> = FxHashMap::default();
+    for (&(_, array, line, _), (visitors, seen, scaled)) in lines {
+        let heat = if is_common(visitors) { scaled } else { seen };
+        *spots.entry((array, line / (SPOT / LINE))).or_default() += heat;
+    }
+    spots.into_values().fold(0.0, f64::max) / card.per_ns.hot_line
 }

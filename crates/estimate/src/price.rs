@@ -5,7 +5,7 @@
 
 use crate::Card;
 
-/// A part of a card that work can queue up at. The last three serve all multiprocessors.
+/// A part of a card that work can queue up at. Those from `L2` on serve all multiprocessors.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     /// The schedulers, each of which issues one instruction a cycle.
@@ -29,6 +29,8 @@ pub enum Unit {
     Stall,
     L2,
     Atomics,
+    /// No unit: what atomics lose, since their queues are not all equally long.
+    Crowding,
     Memory,
 }
 
@@ -47,6 +49,8 @@ pub struct Price {
     pub unit: Unit,
     pub cycles: f64,
     pub latency: f64,
+    /// Whether it is a routine with a branch for its rare cases.
+    pub has_branch: bool,
 }
 
 impl Price {
@@ -59,6 +63,7 @@ impl Price {
             unit: Unit::Issue,
             cycles: 0.0,
             latency,
+            has_branch: false,
         }
     }
 
@@ -77,6 +82,14 @@ impl Price {
             unit,
             cycles,
             latency: latency.max(cycles),
+            has_branch: false,
+        }
+    }
+
+    fn branching(self) -> Self {
+        Self {
+            has_branch: true,
+            ..self
         }
     }
 
@@ -87,12 +100,25 @@ impl Price {
             unit: Unit::Tensor,
             cycles: f64::from(16 * 8 * depth * bits / 16) / card.lanes.tensor,
             latency: TENSOR,
+            has_branch: false,
         }
     }
 
-    /// A division of integers whose divisor's reciprocal is worked out before the loop.
+    /// A warp's part of a `wgmma` with so many columns.
+    pub fn of_warpgroup(card: &Card, columns: u32) -> Self {
+        let lanes = card.lanes.warpgroup.unwrap_or(card.lanes.tensor);
+        Self {
+            slots: 1.0,
+            unit: Unit::Tensor,
+            cycles: f64::from(16 * columns * 16) / lanes,
+            latency: 2.0 * TENSOR,
+            has_branch: false,
+        }
+    }
+
+    /// A division of integers whose divisor's reciprocal has been worked out for an earlier one.
     pub fn of_prepared_division(card: &Card) -> Self {
-        Self::on(card, Unit::Logic, 6.0, 10.0, 8.0 * PLAIN)
+        Self::on(card, Unit::Logic, 7.0, 12.0, 8.0 * PLAIN)
     }
 
     pub fn of(card: &Card, opcode: &str) -> Self {
@@ -107,9 +133,12 @@ impl Price {
         match parts[0] {
             "" | "mov" | "cvta" | "ret" => Self::FREE,
             _ if has("param") || has("pred") && parts.len() == 2 => Self::FREE,
-            "ld" | "ldu" | "st" | "atom" | "red" | "cp" | "bra" => Self::plain(1.0, 0.0),
-            "shfl" | "redux" => on(Unit::Shared, 1.0, 1.0, card.cycles.shared),
-            "match" => on(Unit::Special, 8.0, 1.0, 8.0 * SPECIAL),
+            "ld" | "ldu" | "st" | "atom" | "red" | "cp" | "bra" | "wgmma" => Self::plain(1.0, 0.0),
+            "shfl" => on(Unit::Shared, 1.0, 1.0, card.cycles.shared),
+            "redux" => on(Unit::Shared, 2.0, 1.0, card.cycles.shared),
+            // It takes a turn for each different value, so from 1 to 32.
+            "match" => on(Unit::Special, 16.0, 1.0, 8.0 * SPECIAL),
+            "bar" | "barrier" if !has("warp") => on(Unit::Special, 1.0, 1.0, PLAIN),
             "cvt" if has("tf32") => on(Unit::Logic, 2.0, 3.0, 2.0 * PLAIN),
             "cvt" if parts.iter().any(is_float) => on(Unit::Special, 1.0, 1.0, SPECIAL),
             "cvt" => Self::plain(0.5, PLAIN / 2.0),
@@ -118,10 +147,12 @@ impl Price {
             name if parts.iter().any(is_float) => match name {
                 "neg" | "abs" => Self::FREE,
                 "div" | "rcp" | "sqrt" | "rsqrt" if has("f64") && !has("ftz") => {
-                    on(Unit::Fp64, 7.0, 14.0, 110.0)
+                    on(Unit::Fp64, 7.0, 16.0, 110.0).branching()
                 }
                 "div" | "rcp" | "sqrt" if !has("approx") && !has("full") => {
-                    on(Unit::Special, 1.0, 10.0, 60.0)
+                    // A division also has its operands checked there.
+                    let count = if name == "div" { 2.0 } else { 1.0 };
+                    on(Unit::Special, count, 11.0, 60.0).branching()
                 }
                 "div" | "rcp" | "sqrt" | "rsqrt" | "ex2" | "lg2" | "sin" | "cos" | "tanh" => {
                     // Without `ftz`, a tiny operand is scaled before and after.
@@ -135,13 +166,16 @@ impl Price {
                 _ => on(Unit::Fp32, 1.0, 1.0, PLAIN),
             },
             "div" | "rem" if opcode.ends_with("64") => on(Unit::Product, 40.0, 80.0, 300.0),
-            "div" | "rem" => on(Unit::Special, 3.0, 22.0, 130.0),
+            "div" | "rem" => on(Unit::Special, 3.0, 24.0, 130.0),
             "popc" | "clz" | "bfind" | "brev" => on(Unit::Special, 1.0, 1.0, SPECIAL),
             "mul" | "mad" if opcode.ends_with("64") => on(Unit::Product, 3.0, 4.0, 3.0 * PLAIN),
             "mul" | "mad" => on(Unit::Product, 1.0, 1.0, PLAIN),
             "setp" | "and" | "or" | "xor" | "shr" | "min" | "max" | "bfe" | "bfi" | "prmt" => {
                 let words = if opcode.ends_with("64") { 2.0 } else { 1.0 };
                 on(Unit::Logic, words, words, PLAIN)
+            }
+            "add" | "sub" | "neg" | "shl" if opcode.ends_with("64") => {
+                Self::plain(1.5, 1.5 * PLAIN)
             }
             _ => Self::plain(1.0, PLAIN),
         }

@@ -24,6 +24,8 @@ pub struct Line {
     pub sectors: u8,
     /// The most lanes that have one address in it.
     pub most_alike: u8,
+    /// The turns of an atomic: for each sector, the most lanes that have one address there.
+    pub turns: u8,
 }
 
 /// Each lane's address, if it takes part.
@@ -60,10 +62,17 @@ impl Spread {
     fn of(addresses: &Addresses, bytes: u32) -> Self {
         let mut sorted = Vec::from_iter(addresses.iter().flatten().copied());
         sorted.sort_unstable();
+        let most_alike = |addresses: &[u32]| {
+            (addresses.chunk_by(u32::eq)).fold(0, |most, it| most.max(it.len() as u8))
+        };
         let line = |addresses: &[u32]| Line {
             index: addresses[0] / LINE,
             sectors: (addresses.iter()).fold(0, |bits, it| bits | 1 << (it % LINE / SECTOR)),
-            most_alike: (addresses.chunk_by(u32::eq)).fold(0, |most, it| most.max(it.len() as u8)),
+            most_alike: most_alike(addresses),
+            turns: (addresses
+                .chunk_by(|a, b| a / SECTOR == b / SECTOR)
+                .map(most_alike))
+            .sum(),
         };
         let lines = Vec::from_iter(sorted.chunk_by(|a, b| a / LINE == b / LINE).map(line));
         Self {

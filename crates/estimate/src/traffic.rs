@@ -3,15 +3,16 @@
 //! The warps take turns, a round of a loop at a time, as they would on a card. A line stays in a cache
 //! until the block has brought in as many others as its share of that cache holds.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, hash::BuildHasher};
 
-use rustc_hash::FxHashMap;
-use warpbook_device::sim::excerpt::{Deed, Storage, Touch, Transcript, Word};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use warpbook_device::sim::excerpt::{Deed, Storage, Touch, Transcript, WarpTranscript};
 
 use crate::{
-    Card,
-    code::Code,
+    code::{Code, is_exchange},
+    cost::{self, Cost, NOTHING},
     price::Unit,
+    setting::{Flow, Setting, TABLE},
     spread::{LINE, Line, Spread},
     weights::Weights,
 };
@@ -20,39 +21,11 @@ use crate::{
 pub const BURST: f64 = 64.0;
 /// The most accesses of a warp's turn.
 const TURN: usize = 16;
-/// An atomic takes the banks once to read, and once to write.
-const ATOMIC_PASSES: f32 = 2.0;
-
-/// A block's share of each cache, in lines.
-#[derive(Clone, Copy)]
-pub struct Shares {
-    pub l1: u32,
-    pub l2: u32,
-}
-
-/// An array, and whether it is read or written.
-pub type Flow = (Storage, u32, bool);
-
-/// What one access asks of the card.
-#[derive(Clone, Copy)]
-pub struct Cost {
-    /// Whose turn at the banks it counts as, and for how many cycles.
-    pub unit: Unit,
-    pub passes: f32,
-    /// The instructions that it takes beyond its price, or that it spares.
-    pub slots: f32,
-    /// How often it must be tried, each time after the last has come back.
-    pub tries: u8,
-    /// What it asks of the L2 cache.
-    pub lines: u8,
-    pub sectors: u8,
-    /// The further turns of an atomic, for lanes with one address.
-    pub repeats: u8,
-    /// The bursts that are not in the L2 cache for this block's sake.
-    pub bursts: u8,
-    /// Whether it waits for the L2 cache, if only for another warp's request.
-    pub is_far: bool,
-}
+/// No cache drops its lines exactly in order. A line lasts from so many to so many times the share.
+const L1_LIFE: [f32; 2] = [0.75, 1.25];
+const L2_LIFE: [f32; 2] = [1.0, 2.5];
+/// A float takes so many turns' time to add to, before the next atomic can have that address.
+const FLOAT_TURNS: f64 = 2.4;
 
 /// What a block moves of one flow, in bursts.
 #[derive(Clone, Copy, Default)]
@@ -80,8 +53,10 @@ pub struct LineState {
     /// How many lines each cache had taken in when it was last used.
     l1_age: u32,
     l2_age: u32,
-    /// The turns that atomics have taken on it.
+    /// The turns that atomics have taken on it, and stores to a flag.
     pub heat: f64,
+    /// The changes to it by atomics that a loop repeats until they succeed.
+    pub wins: f64,
 }
 
 #[derive(Default)]
@@ -95,33 +70,64 @@ pub struct Traffic {
     l2_intake: u32,
 }
 
-/// What stays the same while a block's accesses are followed.
-pub struct Setting<'a> {
-    pub card: &'a Card,
-    pub code: &'a Code,
-    pub shares: Shares,
-}
-
 /// One access, with all that is known of it.
 struct Access<'a> {
     touch: &'a Touch,
     place: usize,
     spread: &'a Spread,
+    transcript: &'a Transcript,
     warp: usize,
     weight: f64,
 }
 
-const NOTHING: Cost = Cost {
-    unit: Unit::Shared,
-    passes: 0.0,
-    slots: 0.0,
-    tries: 1,
-    lines: 0,
-    sectors: 0,
-    repeats: 0,
-    bursts: 0,
-    is_far: false,
-};
+/// The accesses that a warp makes in one go, after it has made the `first` few.
+fn next_turn<'a>(code: &Code, warp: &'a WarpTranscript, first: usize) -> &'a [Touch] {
+    let (rest, mut previous, mut has_stored) = (&warp.touches[first..], None, false);
+    let goes_on = |touch: &&Touch| {
+        let (place, is_global) = (
+            warp.events[touch.event as usize],
+            touch.storage == Storage::Global,
+        );
+        let earlier = previous.replace((touch.event, place));
+        let has_looped = earlier.is_some_and(|it| it.0 != touch.event && place <= it.1);
+        // A load cannot pass a store, and the store waits for the loads before it.
+        let deed = code.steps[place as usize].deed;
+        let waits = has_stored && matches!(deed, Deed::Load { is_read_only, .. } if !is_read_only);
+        has_stored |= is_global && !touch.is_read;
+        !(has_looped || is_global && waits)
+    };
+    &rest[..rest.iter().take(TURN).take_while(goes_on).count()]
+}
+
+impl LineState {
+    /// Queues an atomic's part of this line, or a store to a flag, and gives its turns.
+    fn queue(&mut self, setting: &Setting, access: &Access, part: Line) -> u8 {
+        let (step, facts) = (
+            &setting.code.steps[access.place],
+            &setting.code.facts[access.place],
+        );
+        let (is_atomic, is_exchange) = (step.deed == Deed::Atomic, is_exchange(&step.opcode));
+        let is_float = is_atomic && step.opcode.contains(".f");
+        // With an address that it knows to be one, the assembler lets a single lane act for all.
+        let is_combined = !is_atomic || facts.is_uniform && !is_float && !is_exchange;
+        let turns = if is_combined {
+            part.sectors.count_ones() as u8
+        } else {
+            part.turns
+        };
+        let in_a_row = f64::from(is_float) * FLOAT_TURNS * f64::from(part.most_alike);
+
+        let bytes = setting.flow_of(access.touch).bytes(access.transcript);
+        let weight = access.weight / setting.growth(bytes);
+        self.heat += weight * in_a_row.max(turns.into());
+        if is_exchange && setting.code.has_retries && (facts.is_uniform || bytes <= TABLE) {
+            // Lanes with different addresses win side by side.
+            let side_by_side = access.spread.places * access.spread.lines.len() as u32;
+            self.wins += weight * f64::from(access.touch.alterations) / f64::from(side_by_side);
+        }
+        turns
+    }
+}
 
 impl Traffic {
     pub fn of(setting: &Setting, transcript: &Transcript) -> Self {
@@ -138,15 +144,8 @@ impl Traffic {
         while std::mem::take(&mut has_moved) {
             traffic.round += 1;
             for (number, warp) in transcript.warps.iter().enumerate() {
-                let mut previous = None;
-                for touch in warp.touches[traffic.costs[number].len()..]
-                    .iter()
-                    .take(TURN)
-                {
+                for touch in next_turn(setting.code, warp, traffic.costs[number].len()) {
                     let place = warp.events[touch.event as usize] as usize;
-                    if previous.replace(place).is_some_and(|it| place <= it) {
-                        break;
-                    }
                     has_moved = true;
                     let pattern = &transcript.patterns[touch.pattern as usize];
                     let widening = setting.code.facts[place].widening.filter(|it| {
@@ -169,12 +168,18 @@ impl Traffic {
                         touch,
                         place,
                         spread,
+                        transcript,
                         warp: number,
                         weight: weights[number].at(touch.event),
                     };
                     let cost = match touch.storage {
-                        Storage::Shared => in_shared_memory(setting.code, &access),
-                        Storage::Constant => in_constant_memory(setting.code, &access),
+                        Storage::Shared => cost::in_shared_memory(
+                            setting.code,
+                            place,
+                            spread,
+                            transcript.warps.len(),
+                        ),
+                        Storage::Constant => cost::in_constant_memory(setting.code, place, spread),
                         _ => traffic.through_the_caches(setting, &access),
                     };
                     traffic.costs[number].push(cost);
@@ -196,9 +201,7 @@ impl Traffic {
             Deed::Copy => !step.opcode.contains(".cg"),
             _ => false,
         };
-        // With an address that it knows to be one, the assembler lets a single lane act for all.
-        let is_combined =
-            facts.is_uniform && !step.opcode.contains(".f") && !is_exchange(&step.opcode);
+        let is_flag = facts.is_uniform && !touch.is_read && touch.storage == Storage::Global;
         let lookups = spread.lines.len() as f32 * setting.card.cycles.line as f32;
         let mut cost = Cost {
             unit: Unit::L1,
@@ -210,15 +213,16 @@ impl Traffic {
             _ => (touch.start / LINE, 0),
         };
         let (mut distinct, mut asked) = (0, 0);
-        for &Line {
-            index,
-            sectors,
-            most_alike,
-        } in &spread.lines
-        {
+        for &part @ Line { index, sectors, .. } in &spread.lines {
             let id = (touch.storage, touch.array, first + index, owner);
             let line = self.lines.entry(id).or_default();
-            if line.present == 0 || self.l1_intake - line.l1_age > setting.shares.l1 {
+            let luck = FxBuildHasher.hash_one((id, self.round)) as u8;
+            let has_lapsed = |age: u32, share: u32, [least, most]: [f32; 2]| {
+                age as f32 > share as f32 * (least + (most - least) * f32::from(luck) / 255.0)
+            };
+            if line.present == 0
+                || has_lapsed(self.l1_intake - line.l1_age, setting.shares.l1, L1_LIFE)
+            {
                 line.present = 0;
                 self.l1_intake += u32::from(!is_atomic);
             }
@@ -237,7 +241,9 @@ impl Traffic {
                 continue;
             }
 
-            if line.kept == [0; 2] || self.l2_intake - line.l2_age > setting.shares.l2 {
+            if line.kept == [0; 2]
+                || has_lapsed(self.l2_intake - line.l2_age, setting.shares.l2, L2_LIFE)
+            {
                 line.kept = [0; 2];
                 self.l2_intake += 1;
             }
@@ -252,68 +258,16 @@ impl Traffic {
             line.l2_age = self.l2_intake;
             cost.lines += 1;
             cost.sectors = cost.sectors.saturating_add(missed.count_ones() as u8);
-            if is_atomic {
-                let turns = if is_combined { 1 } else { most_alike };
-                cost.repeats += turns - 1;
-                line.heat += access.weight * f64::from(turns.max(missed.count_ones() as u8));
+            if is_atomic || is_flag && spread.places == 1 {
+                cost.repeats += line.queue(setting, access, part) - sectors.count_ones() as u8;
             }
         }
         if asked > 0 {
-            let volume = self.volumes.entry(flow_of(touch)).or_default();
+            let volume = self.volumes.entry(setting.flow_of(touch)).or_default();
             volume.distinct += access.weight * f64::from(distinct);
             volume.fetched += access.weight * f64::from(cost.bursts);
             volume.asked += access.weight * f64::from(asked);
         }
         cost
-    }
-}
-
-pub fn flow_of(touch: &Touch) -> Flow {
-    (touch.storage, touch.array, touch.is_read)
-}
-
-fn is_exchange(opcode: &str) -> bool {
-    opcode.contains(".cas") || opcode.contains(".exch")
-}
-
-fn in_shared_memory(code: &Code, &Access { place, spread, .. }: &Access) -> Cost {
-    let (step, passes) = (&code.steps[place], spread.passes as f32);
-    if step.deed != Deed::Atomic {
-        return Cost { passes, ..NOTHING };
-    }
-    let atomic = Cost {
-        unit: Unit::SharedAtomics,
-        ..NOTHING
-    };
-    // Shared memory has no atomic for these, so each lane tries a compare-and-swap until it wins.
-    if (step.opcode.contains(".f") || step.opcode.ends_with("64")) && !is_exchange(&step.opcode) {
-        let tries = spread.most_alike as f32;
-        return Cost {
-            passes: (tries + passes - 1.0) * (1.0 + 2.0 * ATOMIC_PASSES),
-            slots: 5.0 * tries,
-            tries: spread.most_alike as u8,
-            ..atomic
-        };
-    }
-    // An instruction of its own adds up the lanes that count one.
-    let counts = step.opcode.contains(".add") && step.inputs.get(2) == Some(&Word::Literal(1));
-    let repeats = match counts || code.facts[place].is_uniform {
-        true => 0,
-        false => spread.most_alike - 1,
-    };
-    Cost {
-        passes: ATOMIC_PASSES * (passes + repeats as f32),
-        ..atomic
-    }
-}
-
-/// A constant at a fixed address is an operand, and otherwise each address takes its own turn.
-fn in_constant_memory(code: &Code, &Access { place, spread, .. }: &Access) -> Cost {
-    let is_fixed = matches!(code.steps[place].inputs[0], Word::Literal(_));
-    Cost {
-        unit: Unit::L1,
-        passes: 2.0 * (spread.places - 1) as f32,
-        slots: -f32::from(is_fixed),
-        ..NOTHING
     }
 }

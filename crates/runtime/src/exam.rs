@@ -1,7 +1,8 @@
 //! What a chapter gives to a run on the simulator, and what it learns besides the report.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use warpbook_device::{
     Profile, Site,
     sampler::SharedSampler,
@@ -17,13 +18,13 @@ pub struct Array {
     /// Its size.
     pub bytes: usize,
     /// What it starts with, unless it starts unset.
-    pub contents: Option<Arc<Vec<u8>>>,
+    pub contents: Option<Bytes>,
 }
 
 impl Array {
     /// An array with these fields.
     pub fn new(bytes: usize, contents: Option<Vec<u8>>) -> Self {
-        let contents = contents.map(Arc::new);
+        let contents = contents.map(Bytes::from);
         Self { bytes, contents }
     }
 }

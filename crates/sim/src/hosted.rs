@@ -195,7 +195,7 @@ impl Machine {
         twin: Option<&Module>,
     ) -> Result<Module, Finding> {
         let shared = twin.map_or(&[][..], |twin| &twin.0.variables);
-        let mut made = Vec::new();
+        let (mut made, is_for_excerpts) = (Vec::new(), self.is_for_excerpts);
         let mut slot = |variable: &program::Variable| {
             // Each build numbers its string literals its own way, so a name alone does not tell.
             let is_same = |other: &&program::Variable| {
@@ -213,7 +213,7 @@ impl Machine {
             own,
             slot: &mut slot,
         };
-        let module = Module::decode(ptx, Some(placement))?;
+        let module = Module::decode(ptx, Some(placement), is_for_excerpts)?;
         let variables = module.0.variables.iter();
         for variable in variables.filter(|variable| made.contains(&variable.index)) {
             self.buffers[variable.index] = variable.store();
@@ -248,7 +248,8 @@ impl Machine {
         let ((target, into), (source, range)) =
             (self.locate(to, bytes)?, self.locate(from, bytes)?);
         let source = &self.buffers[source];
-        let values = source.bytes()[range.clone()].to_vec();
+        let mut values = vec![0; bytes];
+        source.read(range.clone(), &mut values);
         let unset = Vec::from_iter(source.unset_bytes(range.clone()));
         let target = &mut self.buffers[target];
         target.overwrite(into.clone()).copy_from_slice(&values);

@@ -227,6 +227,9 @@ impl Listeners {
         if let Some(surveyor) = &mut self.surveyor {
             surveyor.start_block(seat, threads);
         }
+        if let Some(scribe) = &mut self.scribe {
+            scribe.start_block(seat, block);
+        }
     }
 
     /// The block in a seat begins a turn. Until the next, all that is announced is that block's.
@@ -237,6 +240,9 @@ impl Listeners {
         }
         if let Some(surveyor) = &mut self.surveyor {
             surveyor.resume_block(seat);
+        }
+        if let Some(scribe) = &mut self.scribe {
+            scribe.resume_block(seat);
         }
     }
 
@@ -276,7 +282,9 @@ impl Listeners {
     }
 
     pub fn sweep(&mut self, sweep: &Sweep) {
-        self.races.sweep(sweep);
+        if self.scribe.is_none() {
+            self.races.sweep(sweep);
+        }
     }
 
     pub fn bulk_copy(&mut self, line: Line, haul: Haul) {

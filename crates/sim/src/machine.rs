@@ -34,11 +34,21 @@ impl Module {
     /// Decodes `ptx`. An instruction that the simulator lacks is a finding only once it is reached.
     #[expect(clippy::result_large_err, reason = "a module is parsed once")]
     pub fn parse(ptx: &str) -> Result<Module, Finding> {
-        Module::decode(ptx, None)
+        Module::decode(ptx, None, false)
+    }
+
+    /// The same for [excerpts](Survey::excerpt) and their [listing](Module::listing).
+    #[expect(clippy::result_large_err, reason = "a module is parsed once")]
+    pub fn parse_for_excerpts(ptx: &str) -> Result<Module, Finding> {
+        Module::decode(ptx, None, true)
     }
 
     #[expect(clippy::result_large_err, reason = "a module is parsed once")]
-    pub(crate) fn decode(ptx: &str, placement: Option<Placement>) -> Result<Module, Finding> {
+    pub(crate) fn decode(
+        ptx: &str,
+        placement: Option<Placement>,
+        is_for_excerpts: bool,
+    ) -> Result<Module, Finding> {
         let too_large = |limit| wording::rejection(Rejection::TooLarge(limit));
         if ptx.len() > TEXT_LIMIT {
             return Err(too_large(format!("{} MiB of PTX", TEXT_LIMIT >> 20)));
@@ -65,6 +75,7 @@ impl Module {
                 own: it.own,
                 slot: it.slot,
             }),
+            is_for_excerpts,
         )
         .map(|program| Module(Arc::new(program)))
         .map_err(too_large)
@@ -108,7 +119,7 @@ pub struct Machine {
     threads: usize,
     architecture: Architecture,
     interrupt: Interrupt,
-    new_buffer: fn(Arc<Array>) -> Store,
+    pub(crate) is_for_excerpts: bool,
 }
 
 impl Default for Machine {
@@ -133,7 +144,7 @@ impl Machine {
             threads: *PROCESSORS,
             architecture: Architecture::default(),
             interrupt: Interrupt::default(),
-            new_buffer: Store::new,
+            is_for_excerpts: false,
         }
     }
 
@@ -141,7 +152,7 @@ impl Machine {
     /// as zeros, which stand in for what the blocks that are left out would have stored.
     pub fn for_excerpts(capacity: usize) -> Machine {
         Machine {
-            new_buffer: Store::zeroed,
+            is_for_excerpts: true,
             ..Machine::new(capacity, 0)
         }
     }
@@ -196,7 +207,12 @@ impl Machine {
             self.buffers.push(Store::default());
             self.buffers.len() - 1
         };
-        (self.buffers[slot], self.in_use[slot]) = ((self.new_buffer)(array), true);
+        let new = if self.is_for_excerpts {
+            Store::zeroed
+        } else {
+            Store::new
+        };
+        (self.buffers[slot], self.in_use[slot]) = (new(array), true);
         self.bytes += bytes;
         Some(slot)
     }
@@ -217,6 +233,19 @@ impl Machine {
         Ok(())
     }
 
+    /// Fills the whole buffer at `address` with repeats of `pattern`, unless that is empty.
+    pub fn write_repeats(
+        &mut self,
+        address: u64,
+        pattern: bytes::Bytes,
+    ) -> Result<(), MemoryError> {
+        let (slot, _) = self.locate(address, 0)?;
+        if !pattern.is_empty() {
+            self.buffers[slot].repeat(pattern, self.is_for_excerpts);
+        }
+        Ok(())
+    }
+
     /// Sets `bytes` bytes to `value`.
     pub fn fill(&mut self, address: u64, bytes: usize, value: u8) -> Result<(), MemoryError> {
         let (slot, range) = self.locate(address, bytes)?;
@@ -229,7 +258,7 @@ impl Machine {
     pub fn read(&self, address: u64, into: &mut [u8]) -> Result<Option<Finding>, MemoryError> {
         let (slot, range) = self.locate(address, into.len())?;
         let store = &self.buffers[slot];
-        into.copy_from_slice(&store.bytes()[range.clone()]);
+        store.read(range.clone(), into);
         Ok(store.first_spoilt(range).map(|(offset, origin)| {
             let element = Element {
                 array: store.array.clone(),
@@ -297,7 +326,10 @@ impl Machine {
             is_partial: effects.is_partial,
             trace: effects.trace,
             transcript: effects.transcript,
-            leftover: self.leftover(&module.0),
+            // Many excerpts follow one another, and a variable may be huge.
+            leftover: (survey.excerpt.is_none())
+                .then(|| self.leftover(&module.0))
+                .flatten(),
         }
     }
 

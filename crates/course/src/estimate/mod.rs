@@ -6,12 +6,12 @@ mod program;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use warpbook_device::{Compiler, Device, DeviceId, Target, sampler::SharedSampler};
 use warpbook_estimate::{Card, Estimate, Forecast};
 
 use crate::{
-    Hardware, Kernels, Rejected, Run, Settings, Task,
+    Hardware, Kernels, Rejected, Run, Settings, Size, Task,
     experiment::{Case, Inputs},
     run::{Purpose, Setup, TimedWorkIsOver},
 };
@@ -62,15 +62,18 @@ impl Estimator {
         }
         #[cfg(target_os = "linux")]
         if let Some(problem) = &task.stage.program {
-            return program::estimate(problem, task, &*case, &self.card, self.settings.seed);
+            return self.estimate_program(problem, task, &*case);
         }
         self.estimate_kernels(task, &*case)
     }
 
+    fn size(&self, task: &Task) -> Size {
+        let usual = || task.stage.experiment.default_size(Hardware::Gpu);
+        (self.settings.size.clone().unwrap_or_else(usual)).capped(task.stage.largest)
+    }
+
     fn case(&self, task: &Task) -> Result<Box<dyn Case>> {
-        let (experiment, Settings { size, options, .. }) = (&task.stage.experiment, &self.settings);
-        let size = (size.clone()).unwrap_or_else(|| experiment.default_size(Hardware::Gpu));
-        experiment.case(options, &size.capped(task.stage.largest), Hardware::Gpu)
+        (task.stage.experiment).case(&self.settings.options, &self.size(task), Hardware::Gpu)
     }
 
     fn estimate_kernels(&self, task: &Task, case: &dyn Case) -> Result<Estimated> {
@@ -94,7 +97,8 @@ impl Estimator {
             }
             Err(Err(trouble)) => return Err(trouble),
         };
-        foresee(&self.card, &log, case, |sampler| {
+        let forecast = Forecast::new(&self.card, &log);
+        let (_, estimated) = foresee(forecast, case.describe(), |sampler| {
             let setup = Setup {
                 kernels,
                 devices: vec![DeviceId::Simulator],
@@ -109,22 +113,26 @@ impl Estimator {
                 Err(stop) => Some(format!("{stop:#}")),
                 Ok(_) => Some("its host code has no timed work".to_owned()),
             })
-        })
+        })?;
+        Ok(estimated)
     }
 }
 
-/// The estimate of the work that `run` hands to its sampler, unless that gives a reason for stopping.
+/// The estimate of the work that `run` hands to the forecast, unless that gives a reason for stopping.
 fn foresee(
-    card: &Card,
-    assembler_log: &str,
-    case: &dyn Case,
+    forecast: Forecast,
+    problem: String,
     run: impl FnOnce(SharedSampler) -> Result<Option<String>>,
-) -> Result<Estimated> {
-    let forecast = Arc::new(Mutex::new(Forecast::new(card, assembler_log)));
-    let stop = run(SharedSampler(forecast.clone()))?;
-    let forecast = forecast.lock().unwrap_or_else(PoisonError::into_inner);
-    Ok(match forecast.obstacle().map(str::to_owned).or(stop) {
+) -> Result<(Forecast, Estimated)> {
+    let shared = Arc::new(Mutex::new(forecast));
+    let stop = run(SharedSampler(shared.clone()))?;
+    let forecast = Arc::into_inner(shared).context("the estimate's simulator is still running")?;
+    let forecast = forecast
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner);
+    let estimated = match forecast.obstacle().map(str::to_owned).or(stop) {
         Some(reason) => Err(reason),
-        None => (forecast.estimate(case.describe())).ok_or("it gives the card no work".to_owned()),
-    })
+        None => (forecast.estimate(problem)).ok_or("it gives the card no work".to_owned()),
+    };
+    Ok((forecast, estimated))
 }

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use warpbook_device::Properties;
-use warpbook_estimate::Card;
-use warpbook_runtime::{Confinement, Exam, Program};
+use warpbook_device::{DeviceId, Properties};
+use warpbook_estimate::Forecast;
+use warpbook_runtime::{Array, Confinement, Exam, Program};
 
-use super::{Estimated, MOST_GIB, foresee};
+use super::{Estimated, Estimator, MOST_GIB, foresee};
 use crate::{
-    Task, experiment,
+    Hardware, Size, Task,
+    experiment::{self, Case as _},
     program::{Problem, case::Case},
     program_judge::{
         answer::lookalike_inputs,
@@ -18,37 +19,110 @@ use crate::{
     },
 };
 
-pub(super) fn estimate(
-    problem: &Problem,
-    task: &Task,
-    case: &dyn experiment::Case,
-    card: &Card,
-    seed: u64,
-) -> Result<Estimated> {
-    if problem.is_whole_program {
-        return Ok(Err("a whole program is not timed".to_owned()));
-    }
-    let (folder, mut recipe) = (scratch()?, recipe(problem, task, Place::Simulator));
-    // Host code can wait for ever for a result that no sample of the blocks gives.
-    let caps = recipe
-        .confinement
-        .get_or_insert_with(Confinement::caps_only);
-    caps.memory_mib = caps.memory_mib.max(4 * 1024 * MOST_GIB as u64);
-    let Ok(program) = Program::build(&recipe, &Properties::simulator(), folder.path())? else {
-        return Ok(Err("it does not compile".to_owned()));
-    };
-    let log = match program.assemble(card.architecture, folder.path())? {
-        Ok(log) => log,
-        Err(log) => {
-            return Ok(Err(format!(
-                "it does not compile for this card: {}",
-                log.trim()
-            )));
+/// The most bytes of a miniature's arrays.
+const MINIATURE: usize = 2 << 20;
+
+impl Estimator {
+    pub(super) fn estimate_program(
+        &self,
+        problem: &Problem,
+        task: &Task,
+        case: &dyn experiment::Case,
+    ) -> Result<Estimated> {
+        if problem.is_whole_program {
+            return Ok(Err("a whole program is not timed".to_owned()));
         }
-    };
-    foresee(card, &log, case, |sampler| {
-        let (case, mut exam) = (Case::of(case)?, Exam::default());
-        (exam.arrays, exam.sampler) = (lookalike_inputs(case, seed)?, Some(sampler));
+        // The simulator that poses as the card would run instructions that the card lacks.
+        let card = Properties {
+            id: DeviceId::Gpu(0),
+            ..self.card.properties()
+        };
+        if let Err(reason) = task.stage.runs_on(&card) {
+            return Ok(Err(reason));
+        }
+        let (case, seed, folder) = (Case::of(case)?, self.settings.seed, scratch()?);
+        let (built, inputs) = rayon::join(
+            || self.build(problem, task, folder.path()),
+            || lookalike_inputs(case, seed),
+        );
+        let (program, forecast) = match built? {
+            Ok(built) => built,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let (forecast, sampled) = run(&program, forecast, case, inputs?, case.describe())?;
+        let is_in_doubt = forecast.may_be_misled() || forecast.has_gaps() && sampled.is_err();
+        let Some(small) = is_in_doubt.then(|| self.miniature(task)).flatten() else {
+            return Ok(sampled);
+        };
+
+        let (small, magnification) = (
+            Case::of(&*small)?,
+            case.work().0.max(1.0) / small.work().0.max(1.0),
+        );
+        let words = format!("{} (scaled up from {})", case.describe(), small.describe());
+        let (forecast, inputs) = (
+            forecast.miniature(magnification),
+            lookalike_inputs(small, seed)?,
+        );
+        let (forecast, scaled) = run(&program, forecast, small, inputs, words)?;
+        let is_better = match sampled {
+            Ok(_) => forecast.is_steered(),
+            Err(_) => scaled.is_ok(),
+        };
+        Ok(if is_better { scaled } else { sampled })
+    }
+
+    /// The task's program and a forecast for its kernels, or why there are none.
+    fn build(
+        &self,
+        problem: &Problem,
+        task: &Task,
+        folder: &Path,
+    ) -> Result<Result<(Program, Forecast), String>> {
+        let mut recipe = recipe(problem, task, Place::Simulator);
+        // Host code can wait for ever for a result that no sample of the blocks gives.
+        let caps = recipe
+            .confinement
+            .get_or_insert_with(Confinement::caps_only);
+        caps.memory_mib = caps.memory_mib.max(4 * 1024 * MOST_GIB as u64);
+        let Ok(program) = Program::build(&recipe, &Properties::simulator(), folder)? else {
+            return Ok(Err("it does not compile".to_owned()));
+        };
+        Ok(match program.assemble(self.card.architecture, folder)? {
+            Ok(log) => Ok((program, Forecast::new(&self.card, &log))),
+            Err(log) => Err(format!("it does not compile for this card: {}", log.trim())),
+        })
+    }
+
+    /// The task's case with its sides halved until it is small, if the problem allows such a size.
+    fn miniature(&self, task: &Task) -> Option<Box<dyn experiment::Case>> {
+        let (Size(sides), experiment) = (self.size(task), &task.stage.experiment);
+        let halvings = 0..=sides.iter().max()?.checked_ilog2()?;
+        let sizes =
+            halvings.map(|it| Size(sides.iter().map(|side| side.div_ceil(1 << it)).collect()));
+        let cases = sizes.map(|it| experiment.case(&self.settings.options, &it, Hardware::Gpu));
+        // A matrix from a file has one size only.
+        let mut before = usize::MAX;
+        let shrinks = |it: &Box<dyn experiment::Case>| {
+            it.bytes() < std::mem::replace(&mut before, it.bytes())
+        };
+        cases
+            .flatten()
+            .take_while(shrinks)
+            .find(|it| it.bytes() <= MINIATURE)
+    }
+}
+
+fn run(
+    program: &Program,
+    forecast: Forecast,
+    case: &Case,
+    inputs: Vec<Array>,
+    words: String,
+) -> Result<(Forecast, Estimated)> {
+    foresee(forecast, words, |sampler| {
+        let mut exam = Exam::default();
+        (exam.arrays, exam.sampler) = (inputs, Some(sampler));
         let invocation = harness::student_invocation(case, Path::new(""), "answer");
         let report = program.examine(&invocation, &mut exam)?;
         let cause =

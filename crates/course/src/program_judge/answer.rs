@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use bytes::Bytes;
 use tempfile::TempDir;
 use warpbook_device::Properties;
 use warpbook_runtime::{Array, Confinement, Program, Recipe, SourceFile};
@@ -34,7 +35,7 @@ pub(crate) struct Answer {
     /// The arrays as the function gets them.
     pub given: Vec<Array>,
     /// The outputs as it must leave them, each at its array's place.
-    expected: Vec<Option<Vec<u8>>>,
+    expected: Vec<Option<Bytes>>,
     printed: String,
 }
 
@@ -175,7 +176,7 @@ impl Reference {
             };
             let (made, _) = self.run(case, "make", seed, &given, is_made)?;
             for (array, made) in given.iter_mut().zip(made).filter(|(_, it)| it.is_some()) {
-                *array = Array::new(array.bytes, made);
+                array.contents = made;
             }
         }
         Ok(given)
@@ -202,7 +203,7 @@ impl Reference {
         seed: u64,
         arrays: &[Array],
         wanted: impl Fn(usize) -> bool,
-    ) -> Result<(Vec<Option<Vec<u8>>>, String)> {
+    ) -> Result<(Vec<Option<Bytes>>, String)> {
         let folder = scratch()?;
         let is_needed = |place| task != "make" || case.problem.is_made(&case.problem.arrays[place]);
         let exchange = Exchange::new(folder.path(), arrays, is_needed)?;
@@ -226,7 +227,7 @@ impl Reference {
             report.exit_code.unwrap_or_default()
         );
         let arrays =
-            (0..arrays.len()).map(|place| wanted(place).then(|| exchange.read(place)).transpose());
+            (0..arrays.len()).map(|place| wanted(place).then(|| exchange.map(place)).transpose());
         Ok((arrays.collect::<Result<_>>()?, report.stdout))
     }
 }

@@ -8,6 +8,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use bytes::Bytes;
+use memmap2::MmapOptions;
 use rayon::prelude::*;
 use warpbook_device::POISON;
 use warpbook_runtime::Array;
@@ -72,6 +74,18 @@ impl Exchange {
         });
         read.map(|()| contents)
             .context("cannot read the arrays back")
+    }
+
+    /// The same with no copy, for a program that is the author's and has ended.
+    #[allow(unsafe_code, reason = "a file is mapped")]
+    pub fn map(&self, array: usize) -> Result<Bytes> {
+        let ((offset, bytes), mut options) = (self.places[array], MmapOptions::new());
+        // SAFETY: the file must not change while it is mapped. It is in a folder of our own, and the
+        // one program that was told of it has ended.
+        let map = unsafe { options.offset(offset).len(bytes).map(&self.file) };
+        Ok(Bytes::from_owner(
+            map.context("cannot read the arrays back")?,
+        ))
     }
 
     /// The text that the program has added after the arrays.

@@ -1,6 +1,8 @@
 //! A module's decoded instructions, for those who read a [`Transcript`](super::Transcript).
 
-use crate::program::{Cache, Collective, Function, Instruction, Op, Program, Special, Strength};
+use crate::program::{
+    Cache, ClusterStep, Collective, Function, Instruction, Op, Program, Special, Strength,
+};
 use crate::ptx::Space;
 use crate::{Module, Site};
 
@@ -49,6 +51,8 @@ pub struct Step {
     pub is_in_kernel: bool,
     /// Its place in an order where each branch but a loop's leads forward.
     pub rank: u32,
+    /// Whether it begins a loop that the assembler must not unroll.
+    pub is_rolled: bool,
 }
 
 /// Thirty-two bits that a step reads.
@@ -95,13 +99,30 @@ pub enum Deed {
     CommitCopies,
     /// Waits until at most this many groups are under way.
     AwaitCopies(u32),
-    /// A barrier of the block.
+    /// A bulk copy. Its touches are those of global memory, and of the barrier that it reports to.
+    BulkCopy,
+    /// Asks whether a phase of a barrier in memory is over.
+    TestPhase,
+    /// Starts a warp's part of a `wgmma`, which has 16 rows and a depth of 32 bytes.
+    StartProduct {
+        /// The columns of the sums.
+        columns: u32,
+        /// Whether only the right factor comes from shared memory.
+        is_a_in_registers: bool,
+    },
+    /// Ends a group of such products.
+    CommitProducts,
+    /// Waits until at most this many groups are under way.
+    AwaitProducts(u32),
+    /// A barrier of the block or of its cluster.
     Barrier,
     /// A fence.
     Fence,
     /// A branch to this place in the listing.
     Branch(u32),
-    /// A call, a return, or a jump through a table.
+    /// A call. Its inputs are the arguments.
+    Call,
+    /// A return, or a jump through a table.
     Jump,
     /// A shuffle, a vote or the like.
     Exchange,
@@ -154,22 +175,23 @@ fn step(
     let outputs = instruction.outputs.iter();
     Step {
         opcode: opcode.cloned().unwrap_or_default(),
-        deed: deed(&instruction.op, first_step),
+        deed: deed(instruction, first_step),
         site: program.site(instruction.line),
         guard: instruction.guard.map(|(row, _)| first_register + row),
         inputs: instruction.inputs.iter().map(word).collect(),
         outputs: outputs.map(|row| first_register + row).collect(),
         is_in_kernel: function.is_kernel,
         rank: instruction.rank,
+        is_rolled: instruction.is_rolled,
     }
 }
 
-fn deed(op: &Op, first_step: u32) -> Deed {
-    match op {
+fn deed(instruction: &Instruction, first_step: u32) -> Deed {
+    match &instruction.op {
         Op::Compute(..) => Deed::Compute,
         Op::Special(Special::Thread(_) | Special::OfLane(_) | Special::Warp) => Deed::Identify,
         Op::Move | Op::Special(_) | Op::LocalAddress { .. } => Deed::Move,
-        Op::Load(access) | Op::TestPhase(access) => Deed::Load {
+        Op::Load(access) => Deed::Load {
             offset: access.offset,
             is_uncached: access.cache == Cache::Bypassed || access.strength != Strength::Weak,
             is_read_only: access.cache == Cache::ReadOnly,
@@ -182,10 +204,20 @@ fn deed(op: &Op, first_step: u32) -> Deed {
         Op::CopyAsync { .. } => Deed::Copy,
         Op::CommitCopies => Deed::CommitCopies,
         &Op::AwaitCopies(groups) => Deed::AwaitCopies(groups),
-        Op::Barrier(_) => Deed::Barrier,
-        Op::Fence(_) | Op::ProxyFence => Deed::Fence,
+        Op::BulkCopy(_) => Deed::BulkCopy,
+        Op::TestPhase(_) => Deed::TestPhase,
+        Op::Product(product) => Deed::StartProduct {
+            columns: instruction.outputs.len() as u32 * 64 / product.sum.bits,
+            is_a_in_registers: product.is_a_in_registers,
+        },
+        Op::CommitProducts => Deed::CommitProducts,
+        &Op::AwaitProducts(groups) => Deed::AwaitProducts(groups),
+        Op::Barrier(barrier) if barrier.is_of_warpgroup => Deed::Other,
+        Op::Barrier(_) | Op::Cluster(ClusterStep::Pass) => Deed::Barrier,
+        Op::Fence(_) => Deed::Fence,
         &Op::Branch(target) => Deed::Branch(first_step + target as u32),
-        Op::Switch(_) | Op::Call(_) | Op::Return | Op::Exit | Op::Trap => Deed::Jump,
+        Op::Call(_) => Deed::Call,
+        Op::Switch(_) | Op::Return | Op::Exit | Op::Trap => Deed::Jump,
         &Op::Collective(Collective::Multiply { depth, factor, .. }) => Deed::Multiply {
             depth: depth as u32,
             bits: factor.bits,
@@ -194,16 +226,10 @@ fn deed(op: &Op, first_step: u32) -> Deed {
             Collective::Deal { .. } | Collective::Collect { .. } | Collective::Synchronize,
         ) => Deed::Other,
         Op::Collective(_) => Deed::Exchange,
-        // No excerpt is made of a kernel that has most of these.
-        Op::ExpectBytes(_)
-        | Op::DeliverBytes(_)
-        | Op::BulkCopy(_)
-        | Op::CommitStores
-        | Op::AwaitStores(_)
-        | Op::Product(_)
-        | Op::CommitProducts
-        | Op::AwaitProducts(_)
-        | Op::Cluster(_) => Deed::Other,
+        Op::ExpectBytes(_) | Op::DeliverBytes(_) | Op::CommitStores | Op::AwaitStores(_) => {
+            Deed::Other
+        }
+        Op::ProxyFence | Op::Cluster(_) => Deed::Other,
         Op::Observe(..) | Op::Check(_) | Op::Nothing | Op::Unsupported(_) => Deed::Other,
     }
 }

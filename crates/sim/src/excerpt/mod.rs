@@ -5,28 +5,26 @@
 
 mod leap;
 mod listing;
+mod scribe;
 
 pub use leap::Leap;
 pub use listing::{Deed, Step, Storage, Word};
+pub(crate) use scribe::Scribe;
 
+use crate::Machine;
 use crate::execute::Core;
-use crate::fault::{Flow, Limit};
-use crate::lanes;
-use crate::listen::{Action, Event, Issue};
-use crate::memory::{Home, Request};
-use crate::program::{Location, Program, Role};
+use crate::fault::Flow;
+use crate::memory::address::{self, Area};
 use crate::schedule::Scheduler;
-use crate::thread::ClusterIndex;
-use crate::warp::{Path, Warp};
-use leap::{Loop, Turn};
+use crate::thread::BlockIndex;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Range;
 
 /// The part of a launch to write down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Excerpt {
-    /// The block's number. Numbers run along x first, then y, then z.
+    /// The block's number. Numbers run along x first, then y, then z. The rest of its cluster runs too.
     pub block: u64,
     /// The block is cut off after about so many instructions.
     pub work: u64,
@@ -91,6 +89,8 @@ pub struct Touch {
     pub pattern: u32,
     /// Whether it only reads.
     pub is_read: bool,
+    /// How many of its lanes have left memory with another value.
+    pub alterations: u8,
 }
 
 /// How the addresses of a request lie to each other.
@@ -105,128 +105,35 @@ pub struct LanePattern {
     pub offsets: [u32; 32],
 }
 
-/// The listener that makes a [`Transcript`].
-pub(crate) struct Scribe {
-    program: Arc<Program>,
-    /// Where each function begins in the listing.
-    starts: Vec<u32>,
-    /// For each step that has turned out to be the head of a loop, that loop.
-    loops: Vec<Option<Box<Loop>>>,
-    /// Whether the next instruction begins another turn of its loop.
-    has_turned: bool,
-    /// For each step, its last request and the place of that one's pattern.
-    latest: Vec<Option<(Request, u32)>>,
-    transcript: Transcript,
+/// The [number](Touch::array) of the buffer that a pointer leads into, and the byte there.
+pub fn target_of(pointer: u64) -> Option<(u32, u32)> {
+    let (Area::Buffer, slot) = address::split(pointer)? else {
+        return None;
+    };
+    let byte = pointer.checked_sub(address::base(Area::Buffer, slot))?;
+    Some((slot as u32, byte.try_into().ok()?))
 }
 
-impl Scribe {
-    pub fn new(program: &Arc<Program>, warps: usize) -> Box<Scribe> {
-        let steps = program.functions.iter().map(|it| it.code.len()).sum();
-        Box::new(Scribe {
-            program: program.clone(),
-            starts: listing::starts(program, |function| function.code.len()),
-            loops: (0..steps).map(|_| None).collect(),
-            has_turned: false,
-            latest: vec![None; steps],
-            transcript: Transcript {
-                warps: vec![WarpTranscript::default(); warps],
-                ..Transcript::default()
-            },
-        })
-    }
-
-    #[inline(never)]
-    pub fn instruction(&mut self, issue: Issue) {
-        let (function, instruction) = (issue.frame.function, issue.instruction);
-        let start = self.starts[place(&self.program.functions, function)];
-        let step = start + place(&function.code, instruction) as u32;
-        self.transcript.warps[issue.warp.0].events.push(step);
-        if let (false, Some(entered)) = (
-            std::mem::take(&mut self.has_turned),
-            &mut self.loops[step as usize],
-        ) {
-            entered.enter(issue.warp.0);
-        }
-    }
-
-    #[inline(never)]
-    pub fn access(&mut self, event: &Event) {
-        let (transcript, request) = (&mut self.transcript, event.request);
-        let warp = &mut transcript.warps[event.here.warp.0];
-        let (Some(&step), false) = (warp.events.last(), event.access.role == Role::Observation)
-        else {
-            return;
+impl Machine {
+    /// The bytes of a range that the array of this [number](Touch::array) has, if it is a buffer.
+    pub fn peek(&self, array: u32, range: Range<usize>) -> Vec<u8> {
+        let Some(store) = self.buffers.get(array as usize) else {
+            return Vec::new();
         };
-        let (storage, array) = match event.home {
-            Home::Stored(id, space) => (Storage::of(space), id.0 as u32),
-            Home::Local { frame, array } => (Storage::Local, (frame << 10 | array) as u32),
-        };
-        let pattern = match &self.latest[step as usize] {
-            Some((last, pattern)) if last.has_pattern_of(request) => *pattern,
-            _ => {
-                let pattern = transcript.patterns.len() as u32;
-                transcript.patterns.push(LanePattern {
-                    lanes: request.lanes.mask(),
-                    bytes: request.bytes,
-                    offsets: lanes::row(|lane| request.offset(lane) - request.start),
-                });
-                self.latest[step as usize] = Some((request.clone(), pattern));
-                pattern
-            }
-        };
-        transcript
-            .array_bytes
-            .insert((storage, array), event.array.bytes);
-        warp.touches.push(Touch {
-            event: warp.events.len() as u32 - 1,
-            storage,
-            array,
-            start: request.start,
-            pattern,
-            is_read: matches!(event.action, Action::Read | Action::Test { .. }),
-        });
+        let end = range.end.min(store.array.bytes as usize);
+        let mut bytes = vec![0; end.saturating_sub(range.start)];
+        store.read(end - bytes.len()..end, &mut bytes);
+        bytes
     }
-
-    /// A path has come back to the head of a loop, and is about to run.
-    #[inline(never)]
-    pub fn turn(&mut self, warp: &mut Warp, path: &Path, excerpt: Excerpt) {
-        let (frame, warps) = (&mut warp.frames[path.frame], &mut self.transcript.warps);
-        let start = self.starts[place(&self.program.functions, frame.function)];
-        let turn = Turn {
-            program: &self.program,
-            frame,
-            head: path.at,
-            warp: warp.index.0,
-            lanes: path.lanes,
-            event: warps[warp.index.0].events.len() as u32,
-        };
-        let this = self.loops[start as usize + path.at]
-            .get_or_insert_with(|| Box::new(Loop::new(warps.len())));
-        let leap = this.turn(turn, excerpt.loop_work / warps.len() as u64);
-        warps[warp.index.0].leaps.extend(leap);
-        self.has_turned = true;
-    }
-
-    pub fn finish(self) -> Transcript {
-        self.transcript
-    }
-}
-
-/// The index of an `item` that is one of `items`.
-fn place<T>(items: &[T], item: &T) -> usize {
-    (std::ptr::from_ref(item).addr() - items.as_ptr().addr()) / size_of::<T>()
 }
 
 /// Runs the excerpt's block until it ends or its work is done. Tells how many blocks have ended.
 pub(crate) fn run(core: &mut Core, excerpt: Excerpt) -> Flow<u64> {
-    if core.plan.scene.program.has_pipelines || core.plan.clusters.size() > 1 {
-        return Err(Limit::Excerpt.at(Location::default()));
-    }
-    let mut scheduler = Scheduler::new(std::iter::once(ClusterIndex(excerpt.block)));
+    let cluster = core.plan.clusters.around(BlockIndex(excerpt.block));
+    let mut scheduler = Scheduler::new(std::iter::once(cluster));
     while core.budget.spent() < excerpt.work && scheduler.advance(core)? {}
     if let Some(scribe) = &mut core.listeners.scribe {
-        (scribe.transcript.has_ended, scribe.transcript.work) =
-            (scheduler.ended() > 0, core.budget.spent());
+        scribe.close(scheduler.ended() > 0, core.budget.spent());
     }
     Ok(scheduler.ended())
 }

@@ -90,10 +90,8 @@ fn interpret<'a>(
     deadline: Deadline,
 ) -> Flow<Option<Arrival>> {
     loop {
-        if let Some(scribe) = core.listeners.scribe.as_mut().filter(|_| path.looped)
-            && let Some(excerpt) = core.plan.terms.survey.excerpt
-        {
-            scribe.turn(warp, &path, excerpt);
+        if let Some(scribe) = core.listeners.scribe.as_mut().filter(|_| path.looped) {
+            scribe.turn(warp, &path);
         }
         path.looped = false;
         let lanes = match run_straight(&mut Port::new(core, warp, &path), &mut path)? {

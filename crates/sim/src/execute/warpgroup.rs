@@ -140,6 +140,12 @@ pub fn start(
         return Ok(());
     }
     let adds = port.values(inputs[0])[0] & 1 != 0;
+    if port.core.listeners.scribe.is_some() {
+        // An excerpt's results mean nothing, and working them out would take most of its time.
+        (sums.iter()).for_each(|&sum| port.output(sum).set(lanes, &[0; 32]));
+        port.charge(Work::MatrixProduct);
+        return Ok(());
+    }
     let in_flight = OriginId::in_flight(group, port.here().location.line);
     let (depth, width) = (
         256 / product.factor.bits as usize,

@@ -220,8 +220,6 @@ pub enum Limit {
     Frames(usize),
     RaceMemory(usize),
     ClusterArrays(usize),
-    /// An excerpt of a kernel whose time depends on more than its own warps.
-    Excerpt,
     /// A block in which nothing can run, and nothing waits.
     Schedule,
 }

@@ -534,9 +534,6 @@ fn limit(limit: Limit) -> String {
         Limit::ClusterArrays(count) => {
             format!("lets the blocks of a cluster reach at most {count} arrays in each other")
         }
-        Limit::Excerpt => {
-            "cannot estimate the time of a kernel with bulk copies, `wgmma` or clusters".to_owned()
-        }
         Limit::Schedule => "cannot schedule this block".to_owned(),
     }
 }

@@ -55,6 +55,15 @@ impl Clusters {
         self.grid.map(u64::from).iter().product()
     }
 
+    /// The one that a block is in.
+    pub fn around(&self, block: BlockIndex) -> ClusterIndex {
+        let blocks = [0, 1, 2].map(|axis| self.grid[axis] * self.sides[axis]);
+        let place = coordinates(block.0, blocks);
+        ClusterIndex((0..3).rfold(0, |index, axis| {
+            index * u64::from(self.grid[axis]) + u64::from(place[axis] / self.sides[axis])
+        }))
+    }
+
     /// The block that has this rank in a cluster.
     pub fn block(&self, cluster: ClusterIndex, rank: usize) -> BlockIndex {
         if self.sides == [1; 3] {

@@ -119,8 +119,7 @@ fn new_core<'a>(
             footprints: wants_footprints.then(Recorder::default),
             tracer: Tracer::for_plan(plan),
             surveyor: Surveyor::for_plan(plan),
-            scribe: (plan.terms.survey.excerpt)
-                .map(|_| Scribe::new(&plan.scene.program, plan.warps())),
+            scribe: Scribe::for_plan(plan),
             signals: 0,
         },
         output: Output::new(plan.terms.output),

@@ -42,6 +42,9 @@ impl<'a> Slot<'a> {
     /// Makes the store ready for a request.
     #[inline(always)]
     pub fn prepare(&mut self, request: &Request, will_write: bool) {
+        if let Slot::Own(store) = self {
+            return store.prepare(request);
+        }
         if will_write && let Slot::Lent(original) = *self {
             *self = Slot::Draft(Draft::new(original));
         }

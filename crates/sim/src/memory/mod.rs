@@ -6,6 +6,7 @@
 
 pub mod address;
 mod array;
+mod backing;
 pub mod bounds;
 mod draft;
 mod heap;

@@ -1,9 +1,11 @@
 //! The contents of an array, and which of its bits nobody has set.
 
+use super::backing::{self, Backing};
 use super::{Array, Request};
 use crate::lanes::{self, Lanes, Row};
 use crate::sites::SiteId;
 use crate::unset::{OriginId, Taint};
+use bytes::Bytes;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,6 +22,8 @@ pub struct Store {
     origins: Vec<OriginId>,
     /// For each word, the site that last stored there; empty while none has.
     writers: Vec<SiteId>,
+    /// If there is one, `words` has only the pages that have been taken from it.
+    backing: Option<Box<Backing>>,
 }
 
 /// The word that holds the `bytes` (at most 4) at `offset`, their shift in it, and their mask.
@@ -76,8 +80,39 @@ impl Store {
         &bytemuck::cast_slice(&self.words)[..self.array.bytes as usize]
     }
 
+    pub fn read(&self, range: Range<usize>, into: &mut [u8]) {
+        match &self.backing {
+            Some(backing) => backing.read(self.bytes(), range, into),
+            None => into.copy_from_slice(&self.bytes()[range]),
+        }
+    }
+
+    /// Sets all of it to repeats of some bytes. That `may_wait` for their use, if no draft is
+    /// ever made of the store.
+    pub fn repeat(&mut self, pattern: Bytes, may_wait: bool) {
+        let bytes = self.array.bytes as usize;
+        if may_wait && self.unset_words == 0 {
+            self.writers.clear();
+            self.backing = Some(Box::new(Backing::new(pattern, bytes)));
+        } else {
+            backing::repeat(&pattern, 0, self.overwrite(0..bytes));
+        }
+    }
+
+    /// Takes from its backing, if it has one, what a request needs.
+    #[inline(always)]
+    pub fn prepare(&mut self, request: &Request) {
+        if let Some(backing) = &mut self.backing {
+            let own = bytemuck::cast_slice_mut(&mut self.words);
+            request.stretches().for_each(|it| backing.take(own, it));
+        }
+    }
+
     /// Lends out a range of bytes for the host to set.
     pub fn overwrite(&mut self, range: Range<usize>) -> &mut [u8] {
+        if let Some(backing) = &mut self.backing {
+            backing.take(bytemuck::cast_slice_mut(&mut self.words), range.clone());
+        }
         let words = range.start / 4..range.end.div_ceil(4);
         if self.unset_words > 0 {
             self.unset_words -= count_unset(&self.unset[words.clone()]);

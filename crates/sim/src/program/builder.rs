@@ -43,6 +43,8 @@ pub struct Builder<'l, 's, 'a> {
     pub function: Function,
     /// The guard of the PTX instruction being decoded.
     pub guard: Option<(Register, bool)>,
+    /// Whether the next instruction begins a loop that must not be unrolled.
+    is_rolled: bool,
     /// The flag that `add.cc` and its kin pass on.
     pub carry: Register,
     /// The one variable in which the compiler has packed all local arrays, and its start.
@@ -90,6 +92,7 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
                 ..Function::default()
             },
             guard: None,
+            is_rolled: false,
             carry: VIRTUAL,
             depot: None,
             depot_starts: source.body.iter().filter_map(depot_start).collect(),
@@ -149,7 +152,12 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
         flow::rank(&mut function.code, &blocks);
         waits::find(&mut function);
         membership::find_assumptions(&mut function);
-        registers::compact(&mut function, &blocks, next_register);
+        registers::compact(
+            &mut function,
+            &blocks,
+            next_register,
+            !linker.program.is_for_excerpts,
+        );
         registers::place_literals(&mut function, &linker.literal_rows);
         if linker.program.is_for_hopper {
             wrappers::hide_if_wrapper(&mut function);
@@ -170,6 +178,7 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
             Statement::Declare(variable) => self.declare(variable)?,
             Statement::Targets(name, labels) => self.bind(name, Named::Targets(labels)),
             Statement::Location(position, caller) => self.locate(*position, *caller),
+            Statement::Rolled => self.is_rolled = true,
             Statement::Label(name) => {
                 self.follow_inlining(name);
                 if let Some(Named::Label(label)) = self.look_up(name) {
@@ -382,6 +391,7 @@ impl<'l, 's, 'a> Builder<'l, 's, 'a> {
             opcode: None,
             rank: 0,
             loop_end: 0,
+            is_rolled: std::mem::take(&mut self.is_rolled),
         };
         self.function.code.push(instruction);
     }

@@ -53,6 +53,7 @@ pub struct Linker<'a> {
 pub fn link<'a>(
     source: &Source<'a>,
     placement: Option<Placement<'a>>,
+    is_for_excerpts: bool,
 ) -> Result<Program, TooLarge> {
     let own_files = match &placement {
         Some(Placement { own, .. }) => {
@@ -66,6 +67,7 @@ pub fn link<'a>(
         program: Program {
             is_linked: placement.is_some(),
             is_for_hopper,
+            is_for_excerpts,
             sites: vec![None],
             callers: vec![NO_LINE],
             is_unoptimised: source.sections.contains_key(".debug_info"),

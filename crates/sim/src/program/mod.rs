@@ -95,6 +95,8 @@ pub struct Program {
     pub uses_heap: bool,
     /// The shared arrays. The first is the dynamic one, which all `extern` arrays name.
     pub shared: Vec<Variable>,
+    /// Whether each register has a row of its own, so that an excerpt can tell where a value is from.
+    pub is_for_excerpts: bool,
     /// Whether it was built with `-G`, and so keeps close to the source.
     pub is_unoptimised: bool,
     /// Whether it was compiled for `sm_90` or later.
@@ -227,4 +229,6 @@ pub struct Instruction {
     pub rank: u32,
     /// At the head of a loop, the loop's highest rank.
     pub loop_end: u32,
+    /// Whether the assembler is told not to unroll the loop that begins here.
+    pub is_rolled: bool,
 }

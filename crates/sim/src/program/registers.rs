@@ -166,7 +166,7 @@ pub fn brevity(
 
 /// Gives each register its row. PTX has a new register for every value, so unrolled code names
 /// thousands; letting the brief ones share rows keeps a warp's frame in the processor's cache.
-pub fn compact(function: &mut Function, blocks: &[Range<usize>], end: Register) {
+pub fn compact(function: &mut Function, blocks: &[Range<usize>], end: Register, may_share: bool) {
     let mut lives = lives(function, blocks, end);
     let mut free = Vec::new();
     let mut names: HashMap<_, _> = function
@@ -195,7 +195,7 @@ pub fn compact(function: &mut Function, blocks: &[Range<usize>], end: Register) 
                 function
                     .names
                     .extend(names.remove(register).map(|name| (row, name)));
-            } else if life.last == index && !ended.contains(&row) {
+            } else if may_share && life.last == index && !ended.contains(&row) {
                 ended.push(row);
             }
             *register = row;

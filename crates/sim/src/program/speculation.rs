@@ -180,6 +180,7 @@ fn split(
         opcode: None,
         line: load.line,
         rank: 0,
+        is_rolled: false,
         loop_end: 0,
     };
     let checks = match words.iter().copied().fold(Need::Never, Need::or) {

@@ -86,6 +86,8 @@ pub enum Statement<'a> {
     Open,
     Close,
     Label(&'a str),
+    /// The loop that begins here must not be unrolled.
+    Rolled,
     Declare(Variable<'a>),
     /// A `.loc`, and the call that it was inlined at.
     Location(Position, Option<Position>),

@@ -141,9 +141,15 @@ impl<'a> Parser<'a> {
                 body.extend(self.declarations()?.into_iter().map(Statement::Declare));
             } else if self.tokens.accept(".loc") {
                 body.push(self.location()?);
-            } else if [".pragma", ".callprototype", ".calltargets", ";"]
-                .contains(&self.tokens.peek())
-            {
+            } else if self.tokens.accept(".pragma") {
+                body.extend(
+                    self.tokens
+                        .peek()
+                        .contains("nounroll")
+                        .then_some(Statement::Rolled),
+                );
+                self.skip_statement()?;
+            } else if [".callprototype", ".calltargets", ";"].contains(&self.tokens.peek()) {
                 self.skip_statement()?;
             } else {
                 body.push(self.label_or_instruction()?);

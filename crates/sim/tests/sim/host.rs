@@ -130,3 +130,21 @@ fn machines_and_modules_can_move_between_threads() {
     let (module, mut machine) = (Module::parse(&module("", "")).unwrap(), Machine::default());
     std::thread::scope(|scope| _ = scope.spawn(|| launch(&mut machine, &module, 0, 0)));
 }
+
+#[test]
+fn repeats_read_the_same_whether_or_not_they_wait_for_their_use() {
+    let pattern = Vec::from_iter((0..3000).map(|it: u32| (it % 251) as u8));
+    let mut expected = pattern.repeat(7)[..20_001].to_vec();
+    expected[4090..8200].fill(9);
+    for mut machine in [Machine::default(), Machine::for_excerpts(1 << 20)] {
+        let [from, to] = ["from", "to"].map(|name| machine.alloc(name, 1, 20_001).unwrap());
+        machine.write_repeats(from, pattern.clone().into()).unwrap();
+        machine.fill(from + 4090, 4110, 9).unwrap();
+        machine.copy(to, from, 20_001).unwrap();
+        for address in [from, to] {
+            let mut bytes = vec![0; 20_000];
+            machine.read(address + 1, &mut bytes).unwrap();
+            assert_eq!(bytes, expected[1..]);
+        }
+    }
+}

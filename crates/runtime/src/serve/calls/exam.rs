@@ -37,11 +37,7 @@ fn receive(runtime: &mut Runtime, call: &mut Call) -> Outcome {
     let addresses = runtime.client.read_words(list, arrays.len() as u64)?;
     for (array, &address) in arrays.iter().zip(&addresses) {
         match (is_on_device(runtime, address), &array.contents) {
-            (true, Some(contents)) => {
-                for (to, piece) in repeated(contents, address, array.bytes) {
-                    runtime.machine.write(to, piece)?;
-                }
-            }
+            (true, Some(contents)) => runtime.machine.write_repeats(address, contents.clone())?,
             (true, None) => {}
             (false, Some(contents)) => {
                 for (to, piece) in repeated(contents, address, array.bytes) {

@@ -1,10 +1,16 @@
 //! Handing a program's work to a sampler, which estimates what a card would take over it.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use warpbook_device::{
     sampler::{self, Route, SharedSampler, Work},
-    sim::{self, Mirror},
+    sim::{
+        self, Mirror,
+        excerpt::{Excerpt, Transcript},
+    },
 };
 
 use super::{Launch, Transfer, Turn, launch::Bridge};
@@ -73,6 +79,24 @@ impl sim::Host for Once<'_, '_> {
     fn progress(&mut self, _: u64) {}
 }
 
+/// A launch that the sampler has been given.
+struct Grid<'a, 'b> {
+    machine: &'a mut sim::Machine,
+    call: sim::Call<'a>,
+    host: Once<'a, 'b>,
+}
+
+impl sampler::Blocks for Grid<'_, '_> {
+    fn run(&mut self, excerpt: Excerpt) -> Transcript {
+        self.call.survey.excerpt = Some(excerpt);
+        self.machine.run(&self.call, &mut self.host).transcript
+    }
+
+    fn peek(&self, array: u32, range: Range<usize>) -> Vec<u8> {
+        self.machine.peek(array, range)
+    }
+}
+
 impl Runtime<'_> {
     /// The number of multiprocessors that the program is told of.
     pub(in crate::serve) fn multiprocessors(&self) -> u32 {
@@ -92,7 +116,8 @@ impl Runtime<'_> {
         let route = match is_on_card {
             [false, false] => return Ok(()),
             [true, true] => Route::Within,
-            _ if ends.iter().any(Option::is_none) => Route::Pageable,
+            [true, false] if ends[1].is_none() => Route::Send,
+            [false, true] if ends[0].is_none() => Route::Fetch,
             [true, false] => Route::Upload,
             [false, true] => Route::Download,
         };
@@ -120,7 +145,7 @@ impl Runtime<'_> {
         &mut self,
         sampler: &SharedSampler,
         launch: &Launch,
-        mut call: sim::Call,
+        call: sim::Call,
         turn: &Turn,
     ) -> Outcome {
         // A kernel counts as touching all of each managed array that it is given.
@@ -132,7 +157,7 @@ impl Runtime<'_> {
                 self.sample(Work::Copy(Route::Fault, array.bytes as u64), None)?;
             }
         }
-        let mut host = Once {
+        let host = Once {
             bridge: Bridge {
                 client: &mut self.client,
                 allocations: &self.allocations,
@@ -148,9 +173,10 @@ impl Runtime<'_> {
             shape: launch.shape,
             arguments: &launch.arguments,
             is_in_graph: turn.by.stream == mistakes::IN_A_GRAPH,
-            run: &mut |excerpt| {
-                call.survey.excerpt = Some(excerpt);
-                self.machine.run(&call, &mut host).transcript
+            blocks: &mut Grid {
+                machine: &mut self.machine,
+                call,
+                host,
             },
         });
         self.sampled.add(sampler, work, Some(turn))

@@ -3,6 +3,7 @@
 use super::{Job, PASS_ON, SYNC_CLUSTER, expect, job, pair, set_up, wait};
 use crate::support::related_line;
 use warpbook_sim::Kind;
+use warpbook_sim::excerpt::{Excerpt, Storage};
 
 const WRITE: &str = "st.shared.u32 [%word], %i; xor.b32 %r1, %cluster_ctarank, 1;";
 const VISIT: &str = "mapa.shared::cluster.u32 %r2, %word, %r1; ld.shared::cluster.u32 %r3, [%r2]; st.u32 [%mine], %r3;";
@@ -109,6 +110,33 @@ fn a_multicast_counts_on_every_blocks_barrier() {
     );
     job.run(&lines(128).each_ref().map(String::as_str))
         .fails(Kind::Barrier, 2, "expect 128 bytes");
+}
+
+#[test]
+fn an_excerpt_runs_a_whole_cluster_and_has_one_blocks_copies() {
+    let mut job = Job {
+        blocks: 4,
+        ..pair(64)
+    };
+    job.survey.excerpt = Some(Excerpt::new(3, 1 << 20, 1 << 20));
+    let own_half = MULTICAST.replace(
+        "mad.lo.u32 %r1, %b,",
+        "and.b32 %r1, %b, 1; mad.lo.u32 %r1, %r1,",
+    );
+    let (run, surveyed) = job.survey(&[
+        &set_up(1, 1),
+        &expect(256),
+        &own_half,
+        &wait("full", "0"),
+        PASS_ON,
+    ]);
+    assert!(run.passes()[..128] == [0; 128] && run.out[128..256].iter().all(|&it| it >= 64));
+
+    let transcript = surveyed.transcript;
+    let touches = transcript.warps.iter().flat_map(|it| &it.touches);
+    let reads = touches.filter(|it| it.storage == Storage::Global && it.is_read);
+    let reads = reads.map(|it| (it.start, transcript.patterns[it.pattern as usize].lanes));
+    assert_eq!(Vec::from_iter(reads), [(3 * 128, 0xff)]);
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use super::{Job, PASS_ON, expect, fetch, job, set_up, wait};
 use crate::support::Run;
-use warpbook_sim::excerpt::Excerpt;
 use warpbook_sim::{Kind, TensorMap, Tiling};
 
 fn load(job: &Job, corner: &str) -> Run {
@@ -208,11 +207,4 @@ fn a_map_is_checked_as_the_driver_does() {
     assert!(refusal(|it| it.fill = 1).contains("no NaN"));
     assert!(refusal(|it| it.dimensions.clear()).starts_with("`tensorRank` is 0"));
     assert_eq!(TensorMap::from_bytes(&[0; 128]), None);
-}
-
-#[test]
-fn an_excerpt_is_declined() {
-    let mut job = job(256);
-    job.survey.excerpt = Some(Excerpt::new(0, 1 << 20, 1 << 20));
-    load(&job, "0, 0").fails(Kind::Unsupported, 1, "cannot estimate");
 }

@@ -7,7 +7,9 @@ mod pipelines;
 mod products;
 
 use crate::support::{Run, WORDS, module};
-use warpbook_sim::{Architecture, Effort, Machine, Module, Shape, Survey, TensorMap, Tiling};
+use warpbook_sim::{
+    Architecture, Effort, Machine, Module, Shape, Survey, Surveyed, TensorMap, Tiling,
+};
 
 /// A launch of a kernel for `sm_90a`, in clusters of `cluster` blocks.
 ///
@@ -84,6 +86,11 @@ impl Job {
     }
 
     fn measure(&self, lines: &[&str]) -> (Run, Effort) {
+        let (run, surveyed) = self.survey(lines);
+        (run, surveyed.effort)
+    }
+
+    fn survey(&self, lines: &[&str]) -> (Run, Surveyed) {
         let outside =
             ".extern .shared .align 1024 .b8 memory[]; .shared .align 8 .u64 full, empty;";
         let head = format!(
@@ -112,14 +119,15 @@ impl Job {
             block: [self.threads, 1, 1],
             shared_bytes: 8192,
         };
-        let surveyed = machine.survey(&module, "test", shape, &arguments, 10_000_000, self.survey);
-        let mut outcome = surveyed.outcome;
+        let mut surveyed =
+            machine.survey(&module, "test", shape, &arguments, 10_000_000, self.survey);
+        let mut outcome = std::mem::take(&mut surveyed.outcome);
         let unset = machine
             .read(addresses[1], bytemuck::cast_slice_mut(&mut out))
             .unwrap();
         if outcome.findings.is_empty() {
             outcome.findings.extend(unset);
         }
-        (Run { outcome, out }, surveyed.effort)
+        (Run { outcome, out }, surveyed)
     }
 }
