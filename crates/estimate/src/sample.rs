@@ -14,7 +14,7 @@ const MOST_BLOCKS: usize = 192;
 const SAMPLE_LOOPS: u64 = 8;
 /// No larger grid runs whole, unless it must.
 const MOST_WHOLE: u64 = 4096;
-/// A block that has not ended after this work is given up.
+/// A block that has not ended after this work is given up. One that cannot leap gets twice as much.
 const MOST_WORK: u64 = 6_000_000;
 /// A block is out of the ordinary if it has so many times the work of the usual one.
 const OUTLIER: f64 = 8.0;
@@ -257,7 +257,8 @@ impl<'a> Sampling<'a> {
     }
 
     fn block(&mut self, number: u64) -> Result<Block, String> {
-        let transcript = (self.launch).run(Excerpt::new(number, MOST_WORK, self.loop_work()));
+        let work = MOST_WORK << u32::from(self.setting.code.has_pipelines());
+        let transcript = (self.launch).run(Excerpt::new(number, work, self.loop_work()));
         self.done.insert(number);
         if let Some(fault) = &transcript.fault {
             return Err(format!("a sample of its blocks cannot run alone: {fault}"));
