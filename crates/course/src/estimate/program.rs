@@ -103,12 +103,8 @@ impl Estimator {
         let cases = sizes.map(|it| experiment.case(&self.settings.options, &it, Hardware::Gpu));
         // A matrix from a file has one size only.
         let mut before = usize::MAX;
-        let shrinks = |it: &Box<dyn experiment::Case>| {
-            it.bytes() < std::mem::replace(&mut before, it.bytes())
-        };
-        cases
-            .flatten()
-            .take_while(shrinks)
+        (cases.flatten())
+            .take_while(|it| it.bytes() < std::mem::replace(&mut before, it.bytes()))
             .find(|it| it.bytes() <= MINIATURE)
     }
 }
